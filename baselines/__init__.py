@@ -1,0 +1,1 @@
+"""The competing networks. The catalogue names them; lightseg never imports them."""

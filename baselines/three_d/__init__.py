@@ -1,0 +1,1 @@
+"""Baselines of the SuperLightNet paper."""

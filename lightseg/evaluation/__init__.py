@@ -1,0 +1,1 @@
+"""Inference, overlap and surface metrics, and cost."""

@@ -1,0 +1,1 @@
+"""The proposed networks, and the blocks that they share with the baselines."""

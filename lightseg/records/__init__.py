@@ -1,0 +1,1 @@
+"""The one definition of what a finished run stores. Never imports torch."""

@@ -1,0 +1,1 @@
+"""Statistics, claims, tables, figures and the page, from records alone."""

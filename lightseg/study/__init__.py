@@ -1,0 +1,1 @@
+"""Typed settings, and the expansion of a study into runs. Never imports torch."""

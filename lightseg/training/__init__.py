@@ -1,0 +1,1 @@
+"""Augmentation, losses, the step, the loop and checkpoints."""

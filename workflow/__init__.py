@@ -1,0 +1,1 @@
+"""The Snakemake rules, the catalogue, the studies and the papers' numbers."""
