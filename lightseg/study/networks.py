@@ -16,6 +16,7 @@ class Network(Settings):
     family: str
     create: str  # module:callable
     options: dict[str, Any] = {}
+    defaults: dict[str, Any] = {}  # the family's options; changing one needs a new revision
     axes: Literal[2, 3] | None = None  # None: it follows the data
     stride: int = 32  # inputs are padded to a multiple of this
     min_side: int = 1  # and to at least this
@@ -29,8 +30,10 @@ class Network(Settings):
 
     @property
     def identity(self) -> dict[str, Any]:
-        """What makes two networks the same. Names and module paths do not."""
-        return self.model_dump(mode="json", include={"family", "options", "revision", "stride", "min_side", "source"})
+        """What makes two networks the same. Names, module paths and a new option at its default do not."""
+        facts = self.model_dump(mode="json", include={"family", "options", "revision", "stride", "min_side", "source"})
+        chosen = {key: value for key, value in facts["options"].items() if (key, value) not in self.defaults.items()}
+        return facts | {"options": chosen}
 
     def with_options(self, options: dict[str, Any]) -> "Network":
         if self.name in catalogue():
@@ -46,8 +49,9 @@ def catalogue() -> dict[str, Network]:
     for path in sorted((WORKFLOW / "catalogue" / "models").glob("*.yaml")):
         for family, facts in read_yaml(path).items():
             for name, variant in facts.pop("variants", {family: {}}).items():
-                options = facts.get("options", {}) | variant.get("options", {})
-                entry = facts | variant | {"name": name, "family": family, "options": options}
+                defaults = facts.get("options", {})
+                options = defaults | variant.get("options", {})
+                entry = facts | variant | {"name": name, "family": family, "options": options, "defaults": defaults}
                 networks[name] = validate(Network, entry, str(path))
     return networks
 
