@@ -11,5 +11,6 @@ class LightsegError(Exception):
 def suggestion(name: str, valid: Iterable[str]) -> str:
     """A sentence that offers the nearest valid name, or lists them all."""
     names = sorted(valid)
-    nearest = get_close_matches(name.lower(), names, n=1, cutoff=0.6)
+    spellings = {own.lower(): own for own in names}
+    nearest = [spellings[match] for match in get_close_matches(name.lower(), spellings, n=1, cutoff=0.6)]
     return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(names)}."

@@ -1,6 +1,5 @@
 """The one door through which every network is built."""
 
-import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any
@@ -10,6 +9,8 @@ from torch import nn
 from lightseg.errors import LightsegError
 from lightseg.models.padding import Padded, padded_size
 from lightseg.study.networks import Network, resolve_network
+from lightseg.study.user_import import make_importable
+from lightseg.study.user_source import find_source
 
 PAPER_SIZE = {2: (256, 256), 3: (128, 128, 128)}
 
@@ -41,8 +42,11 @@ def build(network: Network, in_channels: int, classes: int, size: Sequence[int] 
 
 def _callable(network: Network) -> Callable[..., Any]:
     module, _, name = network.create.partition(":")
-    if network.folder and str(network.folder) not in sys.path:
-        sys.path.insert(0, str(network.folder))
+    if network.folder:
+        source = find_source(network.create, network.folder)
+        if network.source not in (None, source.digest):
+            raise LightsegError(f"The source of {network.create} has changed. Restore it, or run the study again.")
+        make_importable(source)
     try:
         return getattr(import_module(module), name)
     except (ImportError, AttributeError, SyntaxError) as error:
