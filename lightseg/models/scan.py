@@ -1,5 +1,6 @@
 """Mamba's selective scan as one PyTorch operator, run by Triton on a GPU and by PyTorch elsewhere."""
 
+from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
@@ -31,7 +32,9 @@ def selective_scan(
 
 
 def _backend(value: Tensor) -> ModuleType:
-    return scan_torch
+    if not (value.is_cuda and HAS_TRITON) or value.dtype == torch.float64:
+        return scan_torch
+    return import_module("lightseg.models.scan_triton")
 
 
 @torch.library.custom_op("lightseg::selective_scan", mutates_args=())
