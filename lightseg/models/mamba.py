@@ -79,3 +79,27 @@ def _interleave(tokens: Tensor, parts: int) -> Tensor:
     if missing := -tokens.shape[1] % parts:
         tokens = F.pad(tokens, (0, 0, 0, missing))
     return tokens.unflatten(1, (parts, -1)).transpose(1, 2).flatten(1, 2)
+
+
+class VisionMamba(nn.Module):
+    """The layer of LightM-UNet and UltraLight VM-UNet, on a 2D or 3D feature map.
+
+    One mixer serves all `parts` of the channels, and one norm acts both before and after it. The skip starts after
+    that norm if `normed_skip`.
+    """
+
+    def __init__(self, inputs: int, outputs: int, parts: int = 1, normed_skip: bool = False) -> None:
+        super().__init__()
+        self.parts, self.normed_skip = parts, normed_skip
+        self.norm = nn.LayerNorm(inputs)
+        self.mixer = Mamba(inputs // parts)
+        self.skip_scale = nn.Parameter(torch.ones(1))
+        self.project = nn.Linear(inputs, outputs)
+
+    def forward(self, features: Tensor) -> Tensor:
+        tokens = features.flatten(2).mT
+        normed = self.norm(tokens)
+        parts = normed.unflatten(2, (self.parts, -1)).transpose(1, 2).flatten(0, 1)
+        mixed = self.mixer(parts).unflatten(0, (-1, self.parts)).transpose(1, 2).flatten(2)
+        mixed = mixed + self.skip_scale * (normed if self.normed_skip else tokens)
+        return self.project(self.norm(mixed)).mT.unflatten(2, features.shape[2:])

@@ -54,7 +54,7 @@ def _backward(output_grad: Tensor, checkpoints: Tensor, inputs: list[Tensor]) ->
 @_forward.register_fake
 def _forward_shapes(inputs: list[Tensor]) -> tuple[Tensor, Tensor]:
     value = inputs[0]
-    shape = _backend(value).checkpoints_shape(*value.shape)
+    shape = _backend(value).checkpoints_shape(value)
     return value.new_empty(value.shape), value.new_empty(shape, dtype=scan_torch.state_type(value))
 
 

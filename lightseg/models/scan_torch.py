@@ -9,7 +9,8 @@ from torch import Tensor
 
 STATES = 16
 CHUNK = 8
-SLAB_STATES = 2**20  # 4 MB a tensor, which stays in a processor's cache
+CPU_SLAB_STATES = 2**20  # 4 MB a tensor, which stays in a processor's cache
+LARGE_SLAB_STATES = 2**25
 MIN_SLAB = CHUNK**2
 MIN_LOG_DECAY = -40.0  # as good as zero, and clear of subnormal numbers, on which processors are very slow
 
@@ -18,23 +19,28 @@ def state_type(value: Tensor) -> torch.dtype:
     return torch.promote_types(value.dtype, torch.float32)
 
 
-def slab_length(batch: int, channels: int) -> int:
-    return max(1, SLAB_STATES // (max(batch, 1) * channels * STATES * MIN_SLAB)) * MIN_SLAB
+def slab_length(value: Tensor) -> int:
+    batch, _, channels = value.shape
+    if torch.compiler.is_exporting():  # few slabs, whatever the batch, since each is spelled out in the graph
+        states = LARGE_SLAB_STATES
+    else:
+        states = (CPU_SLAB_STATES if value.is_cpu else LARGE_SLAB_STATES) // max(batch, 1)
+    return max(1, states // (channels * STATES * MIN_SLAB)) * MIN_SLAB
 
 
-def checkpoints_shape(batch: int, tokens: int, channels: int) -> tuple[int, ...]:
-    return -(-tokens // slab_length(batch, channels)), batch, channels, STATES
+def checkpoints_shape(value: Tensor) -> tuple[int, ...]:
+    batch, tokens, channels = value.shape
+    return -(-tokens // slab_length(value)), batch, channels, STATES
 
 
 def forward(*inputs: Tensor) -> tuple[Tensor, Tensor]:
     value = inputs[0]
-    output = value.new_empty(value.shape)
-    checkpoints = value.new_empty(checkpoints_shape(*value.shape), dtype=state_type(value))
-    state = checkpoints.new_zeros(checkpoints.shape[1:])
-    for index, slab in enumerate(_slabs(value)):
-        checkpoints[index] = state
-        output[:, slab], state = forward_slab(state, *_cut(inputs, slab))
-    return output, checkpoints
+    outputs, states = [], [value.new_zeros(checkpoints_shape(value)[1:], dtype=state_type(value))]
+    for slab in _slabs(value):
+        output, state = forward_slab(states[-1], *_cut(inputs, slab))
+        outputs.append(output)
+        states.append(state)
+    return torch.cat(outputs, dim=1).contiguous(), torch.stack(states[:-1])
 
 
 def backward(output_grad: Tensor, checkpoints: Tensor, *inputs: Tensor) -> list[Tensor]:
@@ -51,9 +57,8 @@ def backward(output_grad: Tensor, checkpoints: Tensor, *inputs: Tensor) -> list[
 
 
 def _slabs(value: Tensor) -> list[slice]:
-    batch, tokens, channels = value.shape
-    length = slab_length(batch, channels)
-    return [slice(first, first + length) for first in range(0, tokens, length)]
+    length = slab_length(value)
+    return [slice(first, first + length) for first in range(0, value.shape[1], length)]
 
 
 def _cut(inputs: tuple[Tensor, ...], slab: slice) -> list[Tensor]:
@@ -65,7 +70,8 @@ def forward_slab(start: Tensor, *inputs: Tensor) -> tuple[Tensor, Tensor]:
     value, step, gate, write, read, rate, skip, bias = (tensor.to(start.dtype) for tensor in inputs)
     delta = F.softplus(step + bias)
     states = recurrence(delta, rate, _outer(delta * value, write), start)
-    return (_over_states(states, read) + skip * value) * F.silu(gate), states[:, -1]
+    output = (_over_states(states, read) + skip * value) * F.silu(gate)
+    return output.to(inputs[0].dtype), states[:, -1].clone()  # a view would keep all the slab's states alive
 
 
 def backward_slab(output_grad: Tensor, end_grad: Tensor, start: Tensor, *inputs: Tensor) -> tuple[Tensor, ...]:
@@ -84,7 +90,7 @@ def backward_slab(output_grad: Tensor, end_grad: Tensor, start: Tensor, *inputs:
     drive_grad = _over_states(state_grads, write)
     step_grad = ((log_decay_grads * rate).sum(-1) + drive_grad * value) * (step + bias).sigmoid()
     return (
-        previous_grads[:, 0],
+        previous_grads[:, 0].clone(),
         drive_grad * delta + ungated_grad * skip,
         step_grad,
         gate_grad,

@@ -22,7 +22,8 @@ def chunk_length(batch: int, tokens: int, channels: int) -> int:
     return length
 
 
-def checkpoints_shape(batch: int, tokens: int, channels: int) -> tuple[int, ...]:
+def checkpoints_shape(value: Tensor) -> tuple[int, ...]:
+    batch, tokens, channels = value.shape
     return batch, cdiv(tokens, chunk_length(batch, tokens, channels)), STATES, channels
 
 
@@ -30,7 +31,7 @@ def forward(*inputs: Tensor) -> tuple[Tensor, Tensor]:
     known = _arrange(*inputs)
     value, rate = known[0], known[4]
     grid, sizes = _partition(value)
-    gains = value.new_empty(checkpoints_shape(*value.shape), dtype=torch.float32)
+    gains = value.new_empty(checkpoints_shape(value), dtype=torch.float32)
     spans, output = _per_chunk(gains), torch.empty_like(value)
     with torch.cuda.device_of(value):
         kernels.sweep_states[grid](*known, gains, spans, output, *sizes, EMIT=False, **FORWARD_OPTIONS)

@@ -31,6 +31,12 @@ def output_and_grads(scan, output_grad, *inputs):
     return [output.detach(), *torch.autograd.grad(output, inputs, output_grad)]
 
 
+def run_backend(backend, output_grad, *inputs):
+    output, checkpoints = backend.forward(*inputs)
+    assert checkpoints.shape == backend.checkpoints_shape(output)
+    return [output, *backend.backward(output_grad, checkpoints, *inputs)]
+
+
 def assert_follows_recurrence(results, tensors, tolerance):
     expected = output_and_grads(step_by_step, *(tensor.cpu().double() for tensor in tensors))
     for name, got, want in zip(NAMES, results, expected, strict=True):
