@@ -1,0 +1,131 @@
+"""What the training loop may assume of every network in the catalogue, 2D and 3D."""
+
+import pytest
+import safetensors.torch
+import torch
+import torch.nn.functional as F
+
+from lightseg import create_model
+from lightseg.evaluation.device import trains_in_bf16
+from lightseg.models.outputs import Outputs
+from lightseg.study.networks import catalogue
+
+ODD_SIZE = {2: (250, 333), 3: (35, 51, 35)}
+SMALL_SIZE = {2: (64, 32), 3: (32, 32, 32)}
+CHANNELS_LAST = {2: torch.channels_last, 3: torch.channels_last_3d}
+# Of the 2D networks; every 3D one counts as heavy.
+HEAVY = {"transunet", "mda-net", "esknet", "unet-v2", "unet-32"}
+# Family -> why it cannot be traced as one graph.
+GRAPH_BREAKS = {}
+
+
+def is_light(network):
+    return network.axes == 2 and network.name not in HEAVY
+
+
+def networks(quick):
+    return pytest.mark.parametrize(
+        "network",
+        [pytest.param(own, id=name, marks=[pytest.mark.full] * (not quick(own))) for name, own in catalogue().items()],
+    )
+
+
+def prepare(network, in_channels, classes, sizes=SMALL_SIZE, batch=None):
+    torch.manual_seed(0)
+    size = sizes[network.axes]
+    model = create_model(network.name, in_channels, classes, size=size)
+    return model, torch.randn(batch or (2 if network.axes == 2 else 1), in_channels, *size)
+
+
+def loss_of(output, image, classes):
+    """Checks the form of a training output, and draws on all of it."""
+    logits, auxiliary = output if isinstance(output, Outputs) else (output, ())
+    assert logits.shape == (len(image), classes, *image.shape[2:])
+    for head in auxiliary:
+        assert head.weight > 0
+        assert head.target == "boundary" or head.logits.shape[1] == classes
+        assert all(own <= side for own, side in zip(head.logits.shape[2:], image.shape[2:], strict=True))
+    heads = [logits, *(head.logits for head in auxiliary)]
+    return sum(F.binary_cross_entropy_with_logits(own.float(), torch.rand_like(own).float()) for own in heads)
+
+
+def assert_gradient_everywhere(model):
+    gradients = {name: parameter.grad for name, parameter in model.named_parameters()}
+    assert [name for name, gradient in gradients.items() if gradient is None or not gradient.isfinite().all()] == []
+    # A norm cancels the bias before it, and a narrow gate can start closed, so some are rightly zero.
+    assert sum(bool(gradient.any()) for gradient in gradients.values()) > 0.8 * len(gradients)
+
+
+@networks(quick=is_light)
+def test_grey_images_and_two_classes_give_every_parameter_a_gradient(network):
+    model, image = prepare(network, 1, 2)
+    loss_of(model(image), image, 2).backward()
+    assert_gradient_everywhere(model)
+
+
+@networks(quick=lambda network: network.axes == 2 or network.name == "superlightnet")
+def test_four_channels_and_five_classes_take_a_finite_bf16_step(network, monkeypatch):
+    model, image = prepare(network, 4, 5)
+    # Where the loop avoids the CPU's faulty bfloat16 kernels, torch's plain ones stand in for a GPU's.
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", trains_in_bf16(model, image.device))
+    layout = CHANNELS_LAST[network.axes]
+    for parameter in model.parameters():
+        if parameter.ndim == image.ndim:
+            parameter.data = parameter.data.contiguous(memory_format=layout)
+    with torch.autocast("cpu", torch.bfloat16):
+        output = model(image.contiguous(memory_format=layout))
+    loss = loss_of(output, image, 5)
+    loss.backward()
+    torch.optim.SGD(model.parameters(), lr=0.01).step()
+    assert loss.isfinite()
+    assert_gradient_everywhere(model)
+    assert all(tensor.isfinite().all() for tensor in model.state_dict().values())
+
+
+@networks(quick=is_light)
+@torch.no_grad()
+def test_colour_images_of_an_odd_size_give_logits_of_that_size(network):
+    model, image = prepare(network, 3, 2, ODD_SIZE, batch=1)
+    logits = model.eval()(image)
+    assert logits.shape == (1, 2, *image.shape[2:])
+    assert logits.isfinite().all()
+
+
+@networks(quick=lambda network: is_light(network) or network.name == "superlightnet")
+@torch.no_grad()
+def test_saved_weights_give_the_same_logits(network):
+    model, image = prepare(network, 3, 2)
+    model(image)  # moves the running statistics
+    torch.manual_seed(1)
+    loaded = create_model(network.name, 3, 2, size=image.shape[2:])
+    loaded.load_state_dict(safetensors.torch.load(safetensors.torch.save(model.state_dict())))
+    assert torch.equal(loaded.eval()(image), model.eval()(image))
+
+
+@networks(quick=lambda network: network.axes == 2 or network.name == network.family)
+def test_training_never_reads_a_value_or_mixes_devices(network):
+    """As a CUDA graph demands. The meta device has no values, and does not mix with the CPU."""
+    with torch.device("meta"):
+        model, image = prepare(network, 3, 5, ODD_SIZE)
+    assert loss_of(model(image), image, 5).is_meta
+
+
+@networks(quick=lambda network: network.name in ("simpleunet-16", "lb-unet", "unext-s"))
+def test_training_traces_as_one_graph(network):
+    if network.family in GRAPH_BREAKS:
+        pytest.skip(GRAPH_BREAKS[network.family])
+    torch.compiler.reset()
+    model, image = prepare(network, 3, 2)
+    assert loss_of(torch.compile(model, backend="eager", fullgraph=True)(image), image, 2).isfinite()
+
+
+@pytest.mark.parametrize("groups", [1, 24])
+def test_a_dilated_convolution_gets_the_right_gradient_on_a_cpu(groups):
+    torch.manual_seed(0)
+    layer = torch.nn.Conv2d(24, 24, 3, padding=2, dilation=2, groups=groups).to(memory_format=torch.channels_last)
+    image, weights = torch.randn(2, 2, 24, 64, 48).unbind()
+    (exact,) = torch.autograd.grad(layer(image), layer.weight, weights)
+    with torch.autocast("cpu", torch.bfloat16, enabled=trains_in_bf16(layer, image.device)):
+        output = layer(image.contiguous(memory_format=torch.channels_last))
+    (gradient,) = torch.autograd.grad(output, layer.weight, weights)
+    assert (gradient - exact).norm() < 0.02 * exact.norm()
