@@ -9,6 +9,7 @@ from lightseg.errors import LightsegError
 
 COMMANDS = [
     "models",
+    "profile",
 ]
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
