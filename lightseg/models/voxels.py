@@ -46,6 +46,9 @@ def shift(volume: Tensor, bias: Tensor | None) -> Tensor:
 
 
 def _voxel_mean(volume: Tensor) -> Tensor:
+    if not on_gpu(volume):
+        # Axis by axis: ONNX Runtime adds in sequence, and one long sum of a constant background drifts.
+        return volume.mean(1, keepdim=True).mean(2, keepdim=True).mean(3, keepdim=True)
     return (volume.mean(1, keepdim=True) if _in_stages(volume) else volume).mean((1, 2, 3), keepdim=True)
 
 
