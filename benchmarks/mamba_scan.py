@@ -79,6 +79,8 @@ def time_compiled(shape: Shape, name: str, dtype: torch.dtype, compiled: Barrier
         use_large_slabs()
         scan_torch.forward_slab = torch.compile(scan_torch.forward_slab, fullgraph=True, dynamic=False)
         scan_torch.backward_slab = torch.compile(scan_torch.backward_slab, fullgraph=True, dynamic=False)
+        with device:
+            pass  # the kernel is timed first
         work = one_pass(scan_torch, name, *random_inputs(shape, dtype))
         work()
         torch.cuda.empty_cache()
@@ -100,6 +102,23 @@ def time_others(shape: Shape, dtype: torch.dtype) -> dict[str, list[float]]:
     return times | {"copy": milliseconds(partial(target.copy_, source))}
 
 
+def measure(dtype: torch.dtype) -> dict[str, dict[str, list[float]]]:
+    context, jobs = multiprocessing.get_context("spawn"), [(title, name) for title in SHAPES for name in PASSES]
+    times = {}
+    with context.Manager() as manager, ProcessPoolExecutor(len(jobs), context) as pool:
+        compiled, device = manager.Barrier(len(jobs)), manager.Lock()
+        with device:
+            pending = [pool.submit(time_compiled, SHAPES[title], name, dtype, compiled, device) for title, name in jobs]
+            for title, shape in SHAPES.items():
+                times[title] = time_others(shape, dtype)
+                medians = (f"{name} {statistics.median(values):.3f} ms" for name, values in times[title].items())
+                print(f"{title}: {', '.join(medians)}", flush=True)
+            torch.cuda.empty_cache()
+        for (title, name), job in zip(jobs, pending, strict=True):
+            times[title][f"compiled_{name}"] = job.result()
+    return times
+
+
 def summarise(times: dict[str, list[float]]) -> dict[str, object]:
     median = {name: statistics.median(values) for name, values in times.items()}
     kernel, compiled = (sum(median[f"{form}_{name}"] for name in PASSES) for form in ("kernel", "compiled"))
@@ -116,21 +135,7 @@ def main() -> None:
         sys.exit("Not measured: this benchmark needs a CUDA GPU.")
     dtype = getattr(torch, arguments.dtype)
 
-    # Before any other process touches the device.
-    times = {}
-    for title, shape in SHAPES.items():
-        times[title] = time_others(shape, dtype)
-        medians = (f"{name} {statistics.median(values):.3f} ms" for name, values in times[title].items())
-        print(f"{title}: {', '.join(medians)}", flush=True)
-    torch.cuda.empty_cache()
-
-    context, jobs = multiprocessing.get_context("spawn"), [(title, name) for title in SHAPES for name in PASSES]
-    with context.Manager() as manager, ProcessPoolExecutor(len(jobs), context) as pool:
-        shared = dtype, manager.Barrier(len(jobs)), manager.Lock()
-        pending = [pool.submit(time_compiled, SHAPES[title], name, *shared) for title, name in jobs]
-        for (title, name), job in zip(jobs, pending, strict=True):
-            times[title][f"compiled_{name}"] = job.result()
-
+    times = measure(dtype)
     rows = [{"name": title, "shape": SHAPES[title]} | summarise(times[title]) for title in SHAPES]
     setting = {"device": torch.cuda.get_device_name(), "torch": torch.__version__, "triton": triton.__version__}
     setting["dtype"] = arguments.dtype

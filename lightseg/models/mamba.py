@@ -37,7 +37,7 @@ class Scan(nn.Module):
             return self.convolution(padded.mT).mT.contiguous()
         # The compiler fuses shifted products into one pass, where a convolution costs two transposes more.
         taps = (padded[:, k : k + tokens.shape[1]] * self.convolution.weight[:, 0, k] for k in range(KERNEL))
-        return sum(taps, self.convolution.bias).to(tokens.dtype)  # type: ignore[union-attr]
+        return sum(taps, self.convolution.bias).to(tokens.dtype)  # type: ignore[type-var, union-attr]
 
 
 class Mamba(nn.Module):

@@ -26,7 +26,8 @@ def selective_scan(
     The state is float32 or wider, and the output has the type of `value`.
     """
     inputs = [value, step, gate, write, read, rate, skip, bias]
-    if torch.compiler.is_exporting():  # an exported graph must hold standard operators only
+    # An exported graph must hold standard operators only. Older torch says `is_exporting` while compiling, too.
+    if torch.compiler.is_exporting() and not torch.compiler.is_dynamo_compiling():
         return scan_torch.forward(*inputs)[0]
     return _forward(inputs)[0]
 

@@ -51,6 +51,22 @@ def test_interpreted_kernels_follow_the_recurrence():
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.parametrize("name", ["sweep_states", "resweep_states", "sweep_gradients"])
+def test_kernels_compile_for_hopper_with_each_channel_in_one_lane(name):
+    triton = pytest.importorskip("triton")
+    from lightseg.models import scan_kernels
+
+    kernel = getattr(scan_kernels, name)
+    constants = {"EMIT": True} if "EMIT" in kernel.arg_names else {}
+    types = dict.fromkeys(["tokens", "channels", "chunk_length", "chunks"], "i32") | {"EMIT": "constexpr"}
+    signature = {argument: types.get(argument, "*fp32") for argument in kernel.arg_names}
+    aligned = {(index,): [["tt.divisibility", 16]] for index, kind in enumerate(signature.values()) if kind == "*fp32"}
+    source = triton.compiler.ASTSource(kernel, signature, constants, aligned)
+    compiled = triton.compile(source, triton.backends.compiler.GPUTarget("cuda", 90, 32), {"num_warps": 1})
+    # Any other layout would need shuffles for the sums over states too.
+    assert compiled.asm["ptx"].count("shfl.") <= 16 * scan_kernels.GROUP.value
+
+
 class LargestTensor(TorchDispatchMode):
     def __init__(self):
         super().__init__()
@@ -109,6 +125,12 @@ def test_compiled_mixer_is_one_graph_with_the_same_gradients():
     mixer, tokens = ThreeWayMamba(4, slices=4), torch.randn(2, 18, 4)
     compiled = torch.compile(mixer, backend="aot_eager", fullgraph=True)
     torch.testing.assert_close(mixer_grads(compiled, tokens), mixer_grads(mixer, tokens))
+
+
+def test_compiling_keeps_the_operator():
+    graphs = []
+    torch.compile(Mamba(4), backend=lambda graph, _: graphs.append(graph) or graph)(torch.randn(1, 5, 4))
+    assert "lightseg.selective_scan" in graphs[0].code
 
 
 def test_exported_mixer_holds_standard_operators_only():
