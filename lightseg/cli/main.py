@@ -9,7 +9,9 @@ from lightseg.errors import LightsegError
 
 COMMANDS = [
     "models",
+    "report",
     "profile",
+    "export",
 ]
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)

@@ -1,0 +1,2 @@
+title: SimpleUNet and SuperLightNet, regenerated
+include: [simpleunet, superlightnet]
