@@ -7,6 +7,7 @@ from typing import Any
 from torch import nn
 
 from lightseg.errors import LightsegError
+from lightseg.models.group_norm import guard_group_norms
 from lightseg.models.padding import Padded, padded_size
 from lightseg.study.networks import Network, resolve_network
 from lightseg.study.user_import import make_importable
@@ -37,6 +38,7 @@ def build(network: Network, in_channels: int, classes: int, size: Sequence[int] 
         raise LightsegError(f"{network.name} cannot be built with options {network.options}: {error}") from error
     if not isinstance(module, nn.Module):
         raise LightsegError(f"{network.create} returned {type(module).__name__}; it must return a torch.nn.Module.")
+    guard_group_norms(module)
     return Padded(module, network.stride, network.min_side, size if "size" in network.needs else None)
 
 
