@@ -47,17 +47,19 @@ class Paper(Settings):
     axes: Literal[2, 3]
     recipe: str
     input_shape: tuple[int, ...]
+    classes: int
     rows: dict[str, Setup]  # by the CSV's `model`, or `model | config`
     tables: dict[str, Setup] = {}
     splits: dict[str, dict[str, int]] = {}  # dataset or source → part → cases
     claims: list[dict[str, Any]] = []
 
-    @cache  # noqa: B019 (there are two papers, and they live as long as the program)
-    def recipe_with(self, changes: tuple[tuple[str, Any], ...]) -> Recipe:
-        return resolve_recipe({"base": self.recipe, **dict(changes)}, self.axes, self.title)[1]
+    def recipe_with(self, changes: dict[str, Any]) -> Recipe:
+        return _recipe(self.recipe, self.axes, tuple(changes.items()))
 
-    def __hash__(self) -> int:
-        return hash(self.title)
+
+@cache
+def _recipe(base: str, axes: int, changes: tuple[tuple[str, Any], ...]) -> Recipe:
+    return resolve_recipe({"base": base, **dict(changes)}, axes, base)[1]
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,7 @@ def _wide_row(name: str, row: dict[str, str]) -> Iterator[Printed]:
     source, setup = paper(name), paper(name).rows[row["model"]]
     options = {key: _option(text) for key, _, text in (item.partition("=") for item in row["config"].split())}
     network = resolve_network(str(setup.model), setup.options | options)
-    place = (source, f"{name}/{row['table']}", network, source.recipe_with(()), row["dataset"], "test", None)
+    place = (source, f"{name}/{row['table']}", network, source.recipe_with({}), row["dataset"], "test", None)
     for metric in ("dice", "iou"):
         yield Printed(*place, metric, row[f"{metric}_mean"], row[f"{metric}_std"])
     yield from (Printed(*place, quantity, row[column]) for column, quantity in COUNTS.items() if row.get(column))
@@ -124,7 +126,7 @@ def _long_row(name: str, row: dict[str, str]) -> Iterator[Printed]:
         return
     setup = source.rows.get(f"{row['model']} | {row['config']}") or source.rows[row["model"]]
     table = source.tables.get(row["table"], Setup())
-    recipe = source.recipe_with(tuple((table.recipe | setup.recipe).items()))
+    recipe = source.recipe_with(table.recipe | setup.recipe)
     fold = int(row["part"].removeprefix("fold")) - 1 if row["part"].startswith("fold") else table.fold
     part = {"valid": "val", "train": "train"}.get(row["part"], "test")
     network = resolve_network(str(setup.model), setup.options)
@@ -171,7 +173,12 @@ def printed_score(
 
 
 def printed_cost(
-    cell: Configuration, quantity: str, input_shape: tuple[int, ...] | None, table: str | None = None
+    cell: Configuration, quantity: str, given: tuple[tuple[int, ...], int] | None, table: str | None = None
 ) -> Printed | None:
-    found = [each for each in _about(cell) if each.quantity == quantity and each.paper.input_shape == input_shape]
+    """`given` is the cell's input shape and number of classes, on which every cost depends."""
+    found = [
+        printed
+        for printed in _about(cell)
+        if printed.quantity == quantity and (printed.paper.input_shape, printed.paper.classes) == given
+    ]
     return min(found, key=lambda printed: (printed.table != table, -len(printed.mean)), default=None)

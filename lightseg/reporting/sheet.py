@@ -67,3 +67,7 @@ def mark_best(entries: list[Entry], highest: bool) -> None:
     if len({value for value, _ in shown}) > 1:
         for value, entry in shown:
             entry.rank = places.index(value) + 1 if value in places else 0
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

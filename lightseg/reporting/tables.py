@@ -59,9 +59,10 @@ class TableBuilder:
             self.rows.sort(key=lambda row: order.index(row[0].dataset.name))
 
     def sheet(self) -> Sheet:
-        self._note("Scores are percentages: mean ± standard deviation over runs.")
-        self._note("Bold is best and underlined second best, whether or not the gap is real.")
         slots = self._slots()
+        if any(slot.column.show in SCORE_TITLES for slot in slots):
+            self._note("Scores are percentages: mean ± standard deviation over runs.")
+        self._note("Bold is best and underlined second best, whether or not the gap is real.")
         columns = [self._column(slot) for slot in slots]
         if self.layout.versus:
             self._subtract(slots, columns)
@@ -171,7 +172,7 @@ class TableBuilder:
         for cell, value in zip(cells, values, strict=True):
             entries.append(number(value, NOT_RUN if is_trained(cell) else NOT_APPLICABLE))
             given = self.costs.input_of(cell)
-            if printed := published.printed_cost(cell, column.show, given and given[0], self.table.published):
+            if printed := published.printed_cost(cell, column.show, given, self.table.published):
                 entries[-1].published = printed.text
         return entries
 

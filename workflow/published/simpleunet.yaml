@@ -5,6 +5,7 @@ numbers: paper-2d.csv
 axes: 2
 recipe: simpleunet
 input_shape: [3, 256, 256]
+classes: 2
 
 rows:
   simpleunet: {model: simpleunet-64}
@@ -23,10 +24,10 @@ rows:
 
 # Tables I and II.
 splits:
-  BUSI: {train: 451, val: 65, test: 130}
-  DatasetB: {train: 113, val: 17, test: 33}
-  BrEaST: {train: 175, val: 26, test: 51}
-  BUS-BRA: {train: 1311, val: 188, test: 376}
+  busi: {train: 451, val: 65, test: 130}
+  datasetb: {train: 113, val: 17, test: 33}
+  breast: {train: 175, val: 26, test: 51}
+  busbra: {train: 1311, val: 188, test: 376}
   MBD: {train: 2050, val: 296, test: 590}
   ISIC2017: {train: 2000, test: 600}
   ISIC2018: {train: 2594, test: 1000}

@@ -4,6 +4,7 @@ numbers: paper-3d.csv
 axes: 3
 recipe: superlightnet
 input_shape: [4, 128, 128, 128]
+classes: 4
 
 tables:
   # 40,250 iterations of two cases are 92 passes over 875.

@@ -4,13 +4,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from lightseg.reporting.figures.canvas import PAGE, Picture, canvas, finish, line_style, wrapped
-from lightseg.reporting.results import Results, names_of
-from lightseg.study.runs import Configuration
+from lightseg.reporting.costs import Costs
+from lightseg.reporting.figures.canvas import COLOURS, DASHES, PAGE, Picture, canvas, finish, line_style, wrapped
+from lightseg.reporting.figures.plan import Job
+from lightseg.reporting.results import names_of
+
+MAX_CURVES = len(COLOURS) * len(DASHES)
 
 
-def learning_curves(name: str, cells: list[Configuration], results: Results) -> Picture | None:
-    cells = [cell for cell in cells if any(record.curves.loss for record in results.finished(cell))]
+def learning_curves(job: Job, costs: Costs) -> Picture | None:
+    results = costs.results
+    trained = [cell for cell in job.cells if any(record.curves.loss for record in results.finished(cell))]
+    cells = trained[:MAX_CURVES]
     if not cells:
         return None
     names = [wrapped(label, 34) for label in names_of(cells)]
@@ -29,7 +34,8 @@ def learning_curves(name: str, cells: list[Configuration], results: Results) -> 
         right.set_axis_off()
     figure.legend(left.lines, names, loc="outside lower center", ncols=3)
     caption = "Lines are means over runs; bands span the lowest to the highest run."
-    return finish(figure, name, f"Learning curves on {cells[0].dataset.title}", caption)
+    caption += f" The first {MAX_CURVES} networks are shown." if len(trained) > len(cells) else ""
+    return finish(figure, job.name, f"Learning curves on {cells[0].dataset.title}", caption)
 
 
 def _band(axes: Axes, epochs: np.ndarray, runs: list[list[float]], scale: int, index: int) -> None:
