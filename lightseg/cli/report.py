@@ -17,5 +17,5 @@ def report(
     from lightseg.study.load import load_study
 
     loaded = load_study(study)
-    name = loaded.name + "-retrained" * retrain + "-share" * share
+    name = f"{loaded.name}-share" if share else loaded.name
     print(render(loaded, Store(retrain=retrain), Path("reports") / name, share))

@@ -101,7 +101,7 @@ def size_sheet(name: str, cells: list[Configuration], results: Results) -> Sheet
         "Strict protocol; each size holds a third of the cases with a lesion.",
         "Missed: lesions with no pixel found. False alarms: empty references with any pixel marked.",
     ]
-    return Sheet(name, f"Scores by lesion size on {cells[0].dataset.title}", labels("Network") + [*views], rows, notes)
+    return Sheet(name, f"Scores by lesion size on {cells[0].dataset.title}", [*labels("Network"), *views], rows, notes)
 
 
 def protocol_sheet(name: str, cells: list[Configuration], results: Results) -> Sheet | None:

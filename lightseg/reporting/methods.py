@@ -66,7 +66,8 @@ def _training(name: str, axes: int, recipe: Recipe) -> str:
     return (
         f"The {axes}D recipe “{name}” trains for {counted(recipe.epochs, 'epoch')}{least}{size} with batch "
         f"{recipe.batch}, {LOSSES[recipe.loss]} and {'AdamW' if recipe.optimizer == 'adamw' else 'SGD'} (learning rate "
-        f"{recipe.lr:g}, {recipe.schedule} schedule, weight decay {recipe.weight_decay:g}); augmentation: {augmentation}."
+        f"{recipe.lr:g}, {recipe.schedule} schedule, weight decay {recipe.weight_decay:g}); "
+        f"augmentation: {augmentation}."
     )
 
 

@@ -84,8 +84,7 @@ class Cases:
         if metric == "missed":
             return (lesion & (tp == 0)).sum(0, keepdims=True), lesion.sum(0, keepdims=True)
         if metric == "dice_lesion":
-            present = lesion.sum(0, keepdims=True)
-            return (self.values["dice"][rows] * lesion).sum(0, keepdims=True) / np.maximum(present, 1), present > 0
+            return self.values["dice"][rows] * lesion, lesion
         if metric not in self.values:
             return None
         return self.values[metric][rows].mean(0, keepdims=True), np.ones((1, len(self.names)))

@@ -54,7 +54,7 @@ def sections(results: Results, share: bool) -> list[Section]:
     urgent = _present(methods.failure_sheet(results, share), first and details.retrained_sheet(results, first))
     with style():
         figures = _present(*(DRAW[job.kind](job, costs) for job in jobs if job.kind in DRAW))
-        images = [] if share else list(_images(jobs, costs))
+        images = [] if share else list(_images(jobs, results))
     return [
         Section("answer", "Answer", _answers(comparisons, audits, costs), _not_run(results), urgent),
         Section("claims", "Claims", sheets=[audit.sheet() for audit in audits]),
@@ -114,11 +114,11 @@ def _details(costs: Costs) -> list[Sheet]:
     return _present(*sheets)
 
 
-def _images(jobs: Iterable[Job], costs: Costs) -> Iterator[Picture]:
+def _images(jobs: Iterable[Job], results: Results) -> Iterator[Picture]:
     for job in jobs:
         cell = job.cells[0]
-        if job.kind in WITH_IMAGES and is_prepared(cell.dataset, cell.recipe.size, costs.results.store.root):
+        if job.kind in WITH_IMAGES and is_prepared(cell.dataset, cell.recipe.size, results.store.root):
             # Only now, so that a report from records alone needs neither the data layer nor torch.
-            from lightseg.reporting.images import draw
+            from lightseg.reporting.images.draw import draw
 
-            yield from _present(draw(job, costs))
+            yield from draw(job, results)

@@ -18,7 +18,7 @@ MAX_BLOCKS = 2000  # more groups than this are resampled in blocks, so that memo
 MIN_GROUPS = 5  # for any verdict
 MIN_GROUPS_FOR_TIE = 30  # fewer can all miss the one case in ten on which two networks differ
 # A variance from few values is mostly too small. Weighing it by this quantile keeps two or three seeds honest.
-CAUTION = 0.2
+CAUTION = 0.25
 
 Verdict = Literal["better", "worse", "within the margin", "inconclusive", "no verdict"]
 
@@ -61,9 +61,10 @@ class Estimate:
 
 
 def ratio(numerators: np.ndarray, denominators: np.ndarray) -> np.ndarray:
-    """The mean ratio over the last axis. A region that is in neither mask of any case is scored perfectly."""
-    shares = np.divide(numerators, denominators, out=np.ones(numerators.shape), where=denominators > 0)
-    return shares.mean(axis=-1)
+    """The mean ratio over the last axis, leaving out a region that no case has."""
+    present = denominators > 0
+    shares = np.divide(numerators, denominators, out=np.zeros(numerators.shape), where=present)
+    return shares.sum(axis=-1) / np.maximum(present.sum(axis=-1), 1)
 
 
 def resample(numerators: np.ndarray, denominators: np.ndarray, folds: Sequence[int | None]) -> Sample:

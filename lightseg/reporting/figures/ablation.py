@@ -31,12 +31,15 @@ def ablation(job: Job, costs: Costs) -> Picture | None:
     panels = panels[:MAX_PANELS]
     if not panels:
         return None
+    datasets = list(dict.fromkeys(rows[0].dataset.title for _, rows in panels))
     columns = min(len(panels), PER_ROW)
     lines = -(-len(panels) // columns)
     figure = canvas(COLUMN if columns == 1 else PAGE, 0.7 + 1.9 * lines)
     grid = figure.subplots(lines, columns, squeeze=False).ravel()
     for axes, (builder, rows) in zip(grid, panels, strict=False):
-        _panel(axes, builder, rows, room=40 if columns == 1 else 78 // columns)
+        room = 40 if columns == 1 else 78 // columns
+        _panel(axes, builder, rows, room)
+        axes.set_title(wrapped(rows[0].dataset.title, room + 6) if len(datasets) > 1 else "")
     for axes in grid[len(panels) :]:
         axes.set_axis_off()
     legend = {label: mark for axes in grid for mark, label in zip(*axes.get_legend_handles_labels(), strict=True)}
@@ -44,7 +47,7 @@ def ablation(job: Job, costs: Costs) -> Picture | None:
         figure.legend(legend.values(), legend, loc="outside lower center", ncols=2)
     protocols = " and ".join(dict.fromkeys(builder.protocol for builder, _ in panels))
     caption = f"Mean and one standard deviation over runs, under the {protocols} protocol."
-    return finish(figure, job.name, "Ablations", caption)
+    return finish(figure, job.name, f"Ablations on {' and '.join(datasets)}", caption)
 
 
 def _panel(axes: Axes, builder: TableBuilder, cells: list[Configuration], room: int) -> None:
@@ -76,5 +79,5 @@ def _panel(axes: Axes, builder: TableBuilder, cells: list[Configuration], room: 
     else:
         axes.set_xticks(positions, ticks)
     axes.set(xlabel=wrapped(title, room), ylabel="Dice (%)", xlim=(-0.4, len(cells) - 0.6))
-    axes.set_title(wrapped(dataset.title, room + 6))
+    
     axes.grid(axis="y")

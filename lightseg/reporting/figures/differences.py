@@ -43,5 +43,6 @@ def differences(job: Job, costs: Costs) -> Picture | None:
     axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel=wrapped(f"Lead of {leader} (Dice points)", 32))
     figure.legend(marks.values(), marks, loc="outside upper center", ncols=3, columnspacing=0.6, handletextpad=0)
     caption = f"Strict protocol, {part_name(comparison.part)} cases. Lines are 95% intervals; the band is the margin."
+    caption += " Verdicts have Holm's correction for the rivals shown; intervals have none."
     caption += f" The nearest {len(rows)} rivals are shown." if len(rows) == MAX_RIVALS else ""
     return finish(figure, job.name, f"Differences on {comparison.leader.dataset.title}", caption)

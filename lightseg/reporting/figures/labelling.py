@@ -1,5 +1,7 @@
 """Puts a label beside each point of a scatter plot, clear of the others."""
 
+from itertools import pairwise
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.transforms import Bbox
@@ -12,8 +14,8 @@ DIRECTIONS = [(np.cos(angle), np.sin(angle)) for angle in np.radians([0, 180, 90
 MARKER_RADIUS = 4
 
 
-def label_points(axes: Axes, points: list[tuple[float, float]], labels: list[str]) -> None:
-    """Call it last: it fixes the figure's layout. An empty label leaves its point bare."""
+def label_points(axes: Axes, points: list[tuple[float, float]], labels: list[str], path: np.ndarray) -> None:
+    """Call it last: it fixes the figure's layout. An empty label leaves its point bare; `path` is a line to avoid."""
     figure = axes.get_figure(root=True)
     assert figure is not None
     figure.draw_without_rendering()
@@ -22,7 +24,7 @@ def label_points(axes: Axes, points: list[tuple[float, float]], labels: list[str
     centres = axes.transData.transform(points)
     markers = [Bbox([centre, centre]).padded(MARKER_RADIUS * unit) for centre in centres]
     boxes: list[Bbox] = []
-    leaders: list[np.ndarray] = []
+    leaders = [np.linspace(start, end, 100) for start, end in pairwise(axes.transData.transform(path))]
     crowding = [np.sort(np.hypot(*(centres - centre).T))[:3].sum() for centre in centres]
     for index in np.argsort(crowding, kind="stable"):
         if not labels[index]:
@@ -39,11 +41,11 @@ def label_points(axes: Axes, points: list[tuple[float, float]], labels: list[str
                 box = Bbox([middle - half, middle + half]).padded(0.7 * unit)
                 line = np.linspace(centres[index], anchor, 12)[2:]
                 inside = axes.bbox.contains(*box.min) and axes.bbox.contains(*box.max)
-                crossed = sum(each.count_contains(line) > 0 for each in boxes)
+                crossed = 5 * sum(each.count_contains(line) > 0 for each in boxes)
                 crossed += sum(box.count_contains(each) > 0 for each in leaders)
                 # Next to another point, a label would read as that one's.
                 near = box.padded(2 * unit).count_overlaps(others)
-                cost = 1000 * (box.count_overlaps(boxes + others) + (not inside)) + 100 * crossed + 12 * near + distance
+                cost = 1000 * (box.count_overlaps(boxes + others) + (not inside)) + 15 * crossed + 12 * near + distance
                 options.append((cost, distance, anchor, middle, box, line))
             if min(option[0] for option in options) <= distance:
                 break

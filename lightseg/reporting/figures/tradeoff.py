@@ -49,7 +49,9 @@ def tradeoff(job: Job, costs: Costs) -> Picture | None:
     front = pareto_front(points)
     figure = canvas(*((COLUMN, 2.8) if len(rows) <= MAX_NARROW else (PAGE, 3.6)))
     axes = figure.subplots()
-    axes.step(*np.array(points)[front].T, where="post", color=COLOURS[1], linewidth=0.9, linestyle="--", zorder=1)
+    steps = np.array(points)[front].repeat(2, axis=0)
+    steps = np.column_stack([steps[1:, 0], steps[:-1, 1]])
+    axes.plot(*steps.T, color=COLOURS[1], linewidth=0.9, linestyle="--", zorder=1)
     axes.errorbar(x, y, spread, fmt="none", ecolor=GREY, elinewidth=0.6, zorder=2)
     look = {"s": 30, "edgecolors": "black", "linewidths": 0.5, "zorder": 3}
     if all(compute) and len(set(compute)) > 1:
@@ -63,7 +65,7 @@ def tradeoff(job: Job, costs: Costs) -> Picture | None:
     axes.grid()
     _plain_numbers(axes.xaxis, axes.get_xlim())
     shown = range(len(rows)) if len(rows) <= MAX_LABELS else front
-    label_points(axes, points, [wrapped(name, 24) if index in shown else "" for index, name in enumerate(names)])
+    label_points(axes, points, [wrapped(name, 24) if index in shown else "" for index, name in enumerate(names)], steps)
     caption = (
         f"Strict protocol; bars are one standard deviation over runs. The dashed line is the Pareto front.{measured}"
     )

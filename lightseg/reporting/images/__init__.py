@@ -1,0 +1,1 @@
+"""Figures that hold pixels of a dataset. They need its cache, and most need weights."""
