@@ -1,5 +1,6 @@
 """The weights file: tensors, and a description of all that is needed to use them."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
@@ -20,6 +21,8 @@ from lightseg.study.networks import Network
 from lightseg.study.recipes import Side
 
 WEIGHTS_FORMAT = 1
+
+_PRETRAINING = re.compile("pretrain|weights|checkpoint_path|cache_dir")
 
 
 class Description(Stored):
@@ -47,7 +50,7 @@ def save_weights(
         format=1,
         version=lightseg.__version__,
         run=run_key,
-        network=network.model_copy(update={"folder": None}),
+        network=without_pretraining(network).model_copy(update={"folder": None}),
         preprocessing=preprocessing,
         size=tuple(size),
         decoding=decoding,
@@ -56,6 +59,14 @@ def save_weights(
     tensors = {name: tensor.cpu().contiguous().clone() for name, tensor in model.network.state_dict().items()}
     with replacing(path) as partial:
         partial.write_bytes(save(tensors, {"lightseg": description.model_dump_json()}))
+
+
+def without_pretraining(network: Network) -> Network:
+    """Without the options that fetch first weights, which trained ones replace. A user's options are theirs to read."""
+    if network.source is not None:
+        return network
+    options = {key: value for key, value in network.options.items() if not _PRETRAINING.search(key)}
+    return network.model_copy(update={"options": options})
 
 
 def read_weights(path: Path) -> tuple[Description, dict[str, Tensor]]:
