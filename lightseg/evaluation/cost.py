@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from lightseg.errors import LightsegError
 from lightseg.evaluation.counting import count_with_ptflops, countable
@@ -63,6 +63,7 @@ def measure_cost(
     hardware: dict[str, str] = {}
     memory = None
     slowest = math.inf if patient else MAX_CPU_SECONDS
+    layout = memory_format(len(shape) - 1)
     keep_freed_memory()
     for engine in (engine for engine in ("gpu", "cpu", "onnx") if engine in engines):
         if obstacle := _obstacle(engine, device, 0 if patient else macs):
@@ -76,8 +77,12 @@ def measure_cost(
                     latency[engine] = time_calls(partial(run, np.zeros((1, *shape), np.float32)))
                 else:
                     model = for_inference(create(), shape, place)
-                    latency[engine], peak = _run(model, shape, place, math.inf if engine == "gpu" else slowest)
-                    memory = peak if place == device else memory
+                    with exactly(place):
+                        image = torch.randn(1, *shape, device=place).contiguous(memory_format=layout)
+                        forward = partial(_forward, model, image)
+                        latency[engine] = time_calls(forward, slowest=math.inf if engine == "gpu" else slowest)
+                        if place == device:
+                            memory = _peak_megabytes(model, image)
         except (TooSlowError, LightsegError) as error:
             not_measured[engine] = str(error)
             if isinstance(error, TooSlowError) and "onnx" in engines:
@@ -128,17 +133,13 @@ def _cpu_threads(count: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def _run(model: nn.Module, shape: tuple[int, ...], device: torch.device, slowest: float) -> tuple[Timing, float]:
-    """Latency, and the megabytes of the weights, the input and all that one pass holds at once."""
-    with exactly(device):
-        image = torch.randn(1, *shape, device=device).contiguous(memory_format=memory_format(len(shape) - 1))
+def _forward(model: nn.Module, image: Tensor) -> None:
+    model(image)
+    if image.is_cuda:
+        torch.cuda.synchronize(image.device)
 
-        def forward() -> None:
-            model(image)
-            if device.type == "cuda":
-                torch.cuda.synchronize(device)
 
-        timing = time_calls(forward, slowest=slowest)
-        working = working_bytes(forward, device)
+def _peak_megabytes(model: nn.Module, image: Tensor) -> float:
+    """The weights, the input and all that one pass holds at once."""
     held = sum(tensor.nbytes for tensor in chain(model.parameters(), model.buffers(), [image]))
-    return timing, round((held + working) / 2**20, 2)
+    return round((held + working_bytes(partial(_forward, model, image), image.device)) / 2**20, 2)

@@ -3,10 +3,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from evaluation.weights_files import write_weights
 from typer.testing import CliRunner
 
 import lightseg
-from evaluation.weights_files import write_weights
 from lightseg.cli.main import app
 from lightseg.errors import LightsegError
 from lightseg.evaluation.onnx_export import export_onnx

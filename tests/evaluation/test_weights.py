@@ -4,10 +4,10 @@ import sys
 
 import pytest
 import torch
+from evaluation.weights_files import write_weights
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
-from evaluation.weights_files import write_weights
 from lightseg.errors import LightsegError
 from lightseg.evaluation.rebuild import rebuild
 
