@@ -8,7 +8,9 @@ import typer
 from lightseg.errors import LightsegError
 
 COMMANDS = [
+    "run",
     "models",
+    "job",
     "report",
     "profile",
     "export",

@@ -3,7 +3,7 @@
 import os
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import cv2
@@ -32,7 +32,7 @@ class Sampler:
         self._draws = Draws(recipe.augment, cache.preprocessing, size)
         self._clahe = recipe.augment.clahe if len(size) == 2 else 0
 
-    def epoch(self, seed: tuple[int, ...], epoch: int) -> Iterator[Batch]:
+    def epoch(self, seed: tuple[int, ...], epoch: int) -> Generator[Batch, None, None]:
         shuffle = np.random.default_rng([*seed, epoch if self.recipe.reshuffle else 0, 0])
         order = self.schedule.order(shuffle)
         random = np.random.default_rng([*seed, epoch, 1])

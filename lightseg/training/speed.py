@@ -9,7 +9,7 @@ from importlib.util import find_spec
 import torch
 from torch import nn
 
-from lightseg.evaluation.device import keep_freed_memory, memory_format, supports_bf16
+from lightseg.evaluation.device import keep_freed_memory, memory_format, supports_bf16, trains_in_bf16
 from lightseg.study.recipes import Recipe
 
 log = logging.getLogger("lightseg")
@@ -32,14 +32,14 @@ class Speed:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16, cache_enabled=False)
 
 
-def fastest(device: torch.device, recipe: Recipe, work: float) -> Speed:
+def fastest(model: nn.Module, device: torch.device, recipe: Recipe, work: float) -> Speed:
     """The fast path for `work` pixels or voxels of training. LIGHTSEG_COMPILE=0 or 1 overrides the estimate."""
     if device.type == "cuda":
         torch.backends.cudnn.benchmark = True
     else:
         keep_freed_memory()
-    bf16 = recipe.precision == "mixed" and supports_bf16(device)
-    if recipe.precision == "mixed" and not bf16:
+    bf16 = recipe.precision == "mixed" and trains_in_bf16(model, device)
+    if recipe.precision == "mixed" and not supports_bf16(device):
         log.info("This device has no bfloat16, so training runs in float32, more slowly.")
     compiled = {"0": False, "1": True}.get(os.environ.get("LIGHTSEG_COMPILE", ""), work >= COMPILING_PAYS[device.type])
     if compiled and (lacking := _lacking_to_compile(device)):
@@ -49,15 +49,11 @@ def fastest(device: torch.device, recipe: Recipe, work: float) -> Speed:
 
 
 def place(model: nn.Module, axes: int, speed: Speed) -> None:
-    """Move a network to the device, channels last, with our kernels where they beat the stock ones."""
+    """Move a network to the device, channels last."""
     model.to(speed.device)
     for parameter in model.parameters():
         if parameter.dim() == axes + 2:
             parameter.data = parameter.data.contiguous(memory_format=memory_format(axes))
-    if speed.device.type == "cuda" and speed.bf16 and not _lacking_to_compile(speed.device):
-        from lightseg.kernels.accelerate import accelerate
-
-        accelerate(model)
 
 
 def _lacking_to_compile(device: torch.device) -> str | None:

@@ -54,6 +54,7 @@ class Step:
         self._optimizer = self._create_optimizer()
         self._graph: torch.cuda.CUDAGraph | None = None
         self.is_random = True
+        self.memory_mb: float | None = None  # on a GPU: the most that one step holds, weights and optimiser included
         self._warm_up()
 
     def __call__(self, batch: Batch) -> None:
@@ -110,6 +111,8 @@ class Step:
         """Compile and capture with trial steps, then undo them."""
         initial = {name: value.clone() for name, value in self.state().items()}
         self._compile()
+        if self.speed.device.type == "cuda":
+            self._weigh()
         if self.speed.graphed:
             self._capture()
         for name, value in self.state().items():
@@ -128,6 +131,14 @@ class Step:
                 self.speed = replace(self.speed, compiled=False)
         self._augment, self._objective = augment, _objective
         self._run(self._batch)
+
+    def _weigh(self) -> None:
+        # On a second step: the first also holds what cuDNN tries out.
+        self._optimizer.zero_grad()
+        torch.cuda.reset_peak_memory_stats()
+        others = torch.cuda.memory_allocated() - sum(value.nbytes for value in self.state().values())
+        self._run(self._batch)
+        self.memory_mb = round((torch.cuda.max_memory_allocated() - others) / 2**20, 1)
 
     def _capture(self) -> None:
         """Record the step as a CUDA graph, unless the network does something that a replay would skip."""

@@ -1,0 +1,1 @@
+"""What each rule of the DAG does, as plain calls that also run without Snakemake."""
