@@ -1,4 +1,4 @@
-"""Time the Mamba scan, forward and backward, on a GPU: python benchmarks/mamba_scan.py [--json FILE].
+"""Time the Mamba scan, forward and backward, on a GPU: python benchmarks/mamba_scan.py [--warm] [--json FILE].
 
 It stands beside the compiled PyTorch form, and beside a copy of as many bytes as the two passes must read
 and write. Every form is replayed as a CUDA graph, so launches cost none of them anything.
@@ -12,6 +12,7 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from threading import Barrier, Lock
 from types import ModuleType
@@ -30,6 +31,8 @@ SHAPES = {
     "UltraLight VM-UNet, level 4": (64, 32**2, 12),
 }
 PASSES = ("forward", "backward")
+JOBS = [(title, name) for title in SHAPES for name in PASSES]
+SPAWN = multiprocessing.get_context("spawn")
 SLAB_TOKENS = 8**5  # the PyTorch form's best case: memory is no object, and all slabs have one shape
 REPLAYS = 5
 
@@ -55,36 +58,47 @@ def one_pass(backend: ModuleType, name: str, output_grad: Tensor, *inputs: Tenso
 
 def milliseconds(work: Callable[[], object]) -> list[float]:
     work()
-    graph, times = torch.cuda.CUDAGraph(), []
+    graph, marks = torch.cuda.CUDAGraph(), [torch.cuda.Event(enable_timing=True) for _ in range(REPLAYS + 1)]
     with torch.cuda.graph(graph):
         work()
-    for _ in range(REPLAYS):
-        start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
-        graph.replay()  # keeps the device busy while the timed replay is launched
-        start.record()
+    for mark in marks:  # the first replay is not timed; it keeps the device busy while the next is launched
         graph.replay()
-        end.record()
-        end.synchronize()
-        times.append(start.elapsed_time(end))
-    return times
+        mark.record()
+    torch.cuda.synchronize()
+    return [start.elapsed_time(end) for start, end in pairwise(marks)]
 
 
-def use_large_slabs() -> None:
+def compiled_pass(shape: Shape, name: str, dtype: torch.dtype) -> Callable[[], object]:
+    """Replaces functions of `scan_torch`, so it needs a process of its own."""
     scan_torch.slab_length = lambda value: SLAB_TOKENS
+    scan_torch.forward_slab = torch.compile(scan_torch.forward_slab, fullgraph=True, dynamic=False)
+    scan_torch.backward_slab = torch.compile(scan_torch.backward_slab, fullgraph=True, dynamic=False)
+    work = one_pass(scan_torch, name, *random_inputs(shape, dtype))
+    work()
+    torch.cuda.synchronize()
+    torch.cuda.empty_cache()
+    return work
+
+
+def compile_only(title: str, name: str, dtype: torch.dtype) -> None:
+    compiled_pass(SHAPES[title], name, dtype)
+
+
+def warm(dtype: torch.dtype) -> None:
+    with ProcessPoolExecutor(len(JOBS), SPAWN, max_tasks_per_child=1) as pool:
+        pending = [pool.submit(compile_only, title, name, dtype) for title, name in JOBS]
+        for name in PASSES:  # the kernels are the same for every shape
+            one_pass(scan_triton, name, *random_inputs((1, 64, 32), dtype))()
+        for job in pending:
+            job.result()
 
 
 def time_compiled(shape: Shape, name: str, dtype: torch.dtype, compiled: Barrier, device: Lock) -> list[float]:
-    """Runs in a process of its own: all compile at once, and then each has the device alone."""
+    """All jobs compile at once, and then each has the device alone."""
     try:
-        use_large_slabs()
-        scan_torch.forward_slab = torch.compile(scan_torch.forward_slab, fullgraph=True, dynamic=False)
-        scan_torch.backward_slab = torch.compile(scan_torch.backward_slab, fullgraph=True, dynamic=False)
         with device:
             pass  # the kernel is timed first
-        work = one_pass(scan_torch, name, *random_inputs(shape, dtype))
-        work()
-        torch.cuda.empty_cache()
-        torch.cuda.synchronize()
+        work = compiled_pass(shape, name, dtype)
     finally:
         compiled.wait()
     with device:
@@ -103,18 +117,17 @@ def time_others(shape: Shape, dtype: torch.dtype) -> dict[str, list[float]]:
 
 
 def measure(dtype: torch.dtype) -> dict[str, dict[str, list[float]]]:
-    context, jobs = multiprocessing.get_context("spawn"), [(title, name) for title in SHAPES for name in PASSES]
     times = {}
-    with context.Manager() as manager, ProcessPoolExecutor(len(jobs), context) as pool:
-        compiled, device = manager.Barrier(len(jobs)), manager.Lock()
+    with SPAWN.Manager() as manager, ProcessPoolExecutor(len(JOBS), SPAWN) as pool:
+        compiled, device = manager.Barrier(len(JOBS)), manager.Lock()
         with device:
-            pending = [pool.submit(time_compiled, SHAPES[title], name, dtype, compiled, device) for title, name in jobs]
+            pending = [pool.submit(time_compiled, SHAPES[title], name, dtype, compiled, device) for title, name in JOBS]
             for title, shape in SHAPES.items():
                 times[title] = time_others(shape, dtype)
                 medians = (f"{name} {statistics.median(values):.3f} ms" for name, values in times[title].items())
                 print(f"{title}: {', '.join(medians)}", flush=True)
             torch.cuda.empty_cache()
-        for (title, name), job in zip(jobs, pending, strict=True):
+        for (title, name), job in zip(JOBS, pending, strict=True):
             times[title][f"compiled_{name}"] = job.result()
     return times
 
@@ -130,10 +143,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--json", type=Path, metavar="FILE")
     parser.add_argument("--dtype", choices=["bfloat16", "float32"], default="bfloat16")
+    parser.add_argument("--warm", action="store_true", help="only fill the compile caches; the GPU may be shared")
     arguments = parser.parse_args()
     if not torch.cuda.is_available():
         sys.exit("Not measured: this benchmark needs a CUDA GPU.")
     dtype = getattr(torch, arguments.dtype)
+    if arguments.warm:
+        warm(dtype)
+        return
 
     times = measure(dtype)
     rows = [{"name": title, "shape": SHAPES[title]} | summarise(times[title]) for title in SHAPES]

@@ -58,7 +58,7 @@ def our_step(images: Tensor, labels: Tensor, compiled: bool) -> tuple[Work, Row]
     draws[:, WARP : WARP + 12] = torch.eye(3, 4).flatten()
     batch = Batch(images, labels, draws.to(DEVICE), torch.tensor([RECIPE.lr, 0.0], device=DEVICE))
     model = create_model("superlightnet", CHANNELS, CLASSES)
-    step = Step(model, RECIPE, batch, fastest(DEVICE, RECIPE, work=math.inf if compiled else 0))
+    step = Step(model, RECIPE, batch, fastest(model, DEVICE, RECIPE, work=math.inf if compiled else 0))
     # What the step really uses, after any fallback.
     return lambda: step(batch), {key: getattr(step.speed, key) for key in ("bf16", "compiled", "graphed")}
 
@@ -113,9 +113,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, default=128, help="side of the cube, a multiple of 16 from 32")
     parser.add_argument("--batch", type=int, default=2)
-    parser.add_argument("--steps", type=int, default=21, help="timed steps of each side")
+    parser.add_argument("--steps", type=int, default=9, help="timed steps of each side; a multiple of 3 views")
     parser.add_argument("--eager", action="store_true", help="do not compile our step")
     parser.add_argument("--profile", action="store_true", help="print the costliest CUDA kernels of our step")
+    parser.add_argument("--warm", action="store_true", help="only fill the compile caches; the GPU may be shared")
     parser.add_argument("--json", type=Path, metavar="FILE")
     arguments = parser.parse_args()
     if arguments.size < 32 or arguments.size % 16:
@@ -128,6 +129,9 @@ def main() -> None:
     cube = (arguments.size,) * 3
     images = torch.randn(arguments.batch, CHANNELS, *cube, device=DEVICE)
     labels = torch.randint(CLASSES, (arguments.batch, *cube), device=DEVICE, dtype=torch.uint8)
+    if arguments.warm:
+        print(our_step(images, labels, not arguments.eager)[1])
+        return
     device = torch.cuda.get_device_name() if DEVICE.type == "cuda" else "cpu"
     result: Row = {"device": device, "torch": torch.__version__, "input": list(images.shape)}
     print(f"{result}\npublished:", flush=True)
