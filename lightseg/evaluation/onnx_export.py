@@ -2,10 +2,11 @@
 
 import io
 import logging
+import math
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -54,7 +55,13 @@ def export_onnx(model: nn.Module, input_shape: Sequence[int], notes: Mapping[str
 def _convert(model: nn.Module, example: torch.Tensor, notes: Mapping[str, str]) -> bytes:
     with _quiet(), torch.no_grad():
         program = torch.onnx.export(
-            model, (example,), input_names=["image"], output_names=["logits"], opset_version=OPSET, dynamo=True
+            model,
+            (example,),
+            input_names=["image"],
+            output_names=["logits"],
+            opset_version=OPSET,
+            dynamo=True,
+            custom_translation_table={torch.ops.aten.group_norm.default: _group_norm},
         )
     assert program is not None
     # The exporter notes each node's source file, whose path has no place in a file that is handed on.
@@ -63,6 +70,26 @@ def _convert(model: nn.Module, example: torch.Tensor, notes: Mapping[str, str]) 
     program.model.graph.metadata_props.clear()
     program.model.metadata_props.update(notes)
     return program.model_proto.SerializeToString()
+
+
+def _group_norm(  # type: ignore[no-untyped-def]  # the exporter reads the annotations
+    input, num_groups: int, weight=None, bias=None, eps: float = 1e-5, cudnn_enabled: bool = True
+):
+    """Averages rows first. ONNX Runtime's own operator adds up a whole group in float32, and loses two digits."""
+    from onnxscript import opset18 as op
+
+    def mean(rows: Any) -> Any:
+        return op.ReduceMean(op.ReduceMean(rows, [3]), [2])
+
+    batch, channels, *sides = input.shape
+    rows = op.Reshape(input, [batch, num_groups, -1, math.prod(sides[len(sides) // 2 :])])
+    centred = op.Sub(rows, mean(rows))
+    spread = op.Sqrt(op.Add(mean(op.Mul(centred, centred)), eps))
+    output = op.Reshape(op.Div(centred, spread), [batch, channels, *sides])
+    for operator, parameter in (op.Mul, weight), (op.Add, bias):
+        if parameter is not None:
+            output = operator(output, op.Reshape(parameter, [channels] + [1] * len(sides)))
+    return output
 
 
 @contextmanager

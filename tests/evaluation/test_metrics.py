@@ -27,8 +27,8 @@ def assert_equals_monai(prediction, reference, spacing, tolerance):
     ours = match(prediction, reference, spacing, tolerance)
     hd95 = metrics.compute_hausdorff_distance(*pair, include_background=True, percentile=95, spacing=spacing)
     surface_dice = metrics.compute_surface_dice(*pair, [tolerance], include_background=True, spacing=spacing)
-    # MONAI finds the percentile's rank in float32.
-    assert ours.hd95 == pytest.approx(hd95.item(), rel=1e-6, abs=1e-6)
+    # With an older torch, MONAI finds the percentile's rank in float32.
+    assert ours.hd95 == pytest.approx(hd95.item(), rel=1e-6 if torch.__version__ >= "2.14" else 1e-5, abs=1e-6)
     assert ours.surface_dice == pytest.approx(surface_dice.item(), abs=1e-6)
     assert dice(*ours[:3]) == pytest.approx(metrics.compute_dice(*pair).item(), abs=1e-6)
     assert iou(*ours[:3]) == pytest.approx(metrics.compute_iou(*pair).item(), abs=1e-6)
