@@ -6,13 +6,22 @@ from lightseg.records.run import Record
 from lightseg.reporting import statistics
 from lightseg.reporting.comparison import Comparison, affordable, interval_text, latencies, part_name
 from lightseg.reporting.costs import Costs
+from lightseg.reporting.names import is_trained, names_of
 from lightseg.reporting.page import Answer
-from lightseg.reporting.results import Results, View, is_trained, names_of
+from lightseg.reporting.results import Results, View
 from lightseg.reporting.sheet import counted, number, signed
 from lightseg.study.base import digest
 from lightseg.study.runs import Configuration
 
 MAX_NAMES = 4
+# By the leader's verdict against the smaller network.
+ADEQUACY = {
+    "better": "But on {} it is behind, perhaps by more.",
+    "worse": "On {} it is even ahead.",
+    "within the margin": "The interval on {} confirms that.",
+    "inconclusive": "The interval on {} is too wide to confirm that.",
+    "no verdict": "There are too few trainings or cases to confirm that.",
+}
 
 
 def variants_by_test_set(results: Results) -> dict[str, set[str]]:
@@ -32,32 +41,40 @@ def answer(comparison: Comparison, costs: Costs, variants: dict[str, set[str]]) 
     results, leader = costs.results, comparison.leader
     names = dict(zip(comparison.cells, names_of(comparison.cells), strict=True))
     fitting = affordable(comparison.cells, costs)
+    planned = [cell for cell in results.cells if cell.dataset.name == leader.dataset.name]
+    absent = sum(not results.finished(cell) for cell in planned)
     details = [
         ("Score", _score(comparison, results)),
         ("How sure", _certainty(comparison, names, results)),
         ("Cost", _cost(leader, comparison.cells, costs)),
         ("Budget", _budget(comparison, fitting, names, results)),
         ("Smallest adequate", _smallest(comparison, fitting, names, costs)),
-        ("Empty references", _empty_references(comparison, results)),
+        ("False alarms", _empty_references(comparison, results)),
         ("Method", _method(comparison, results, variants)),
+        ("Not run", f"{absent} of this study's {len(planned)} configurations on this data." if absent else ""),
     ]
-    headline = _headline(comparison, fitting, names) if fitting else "No network is known to fit the budget"
+    headline = _headline(comparison, fitting, names, absent) if fitting else "No network is known to fit the budget"
     if not fitting:
         details.insert(0, ("Without it", f"{names[leader]} scores highest."))
     return Answer(leader.dataset.title, headline, [(question, text) for question, text in details if text])
 
 
-def _headline(comparison: Comparison, fitting: list[Configuration], names: dict[Configuration, str]) -> str:
+def _headline(
+    comparison: Comparison, fitting: list[Configuration], names: dict[Configuration, str], absent: int
+) -> str:
     name = names[comparison.leader]
-    over = {cell for cell in comparison.cells if cell not in fitting}
-    verdicts = {lead.verdict for lead in comparison.leads if lead.rival not in over}
-    scope = " within the budget" if over else ""
-    if not verdicts:
+    leads = [lead for lead in comparison.leads if lead.rival in fitting]
+    verdicts = {lead.verdict for lead in leads}
+    scope = " within the budget" if len(leads) < len(comparison.leads) else ""
+    if not leads:
         return f"{name} is the only network{scope or ' with results'}"
+    scope += " among those that have run" if absent else ""
     if verdicts == {"better"}:
-        return f"{name} is the best network{scope}"
+        return f"{name} is the best{scope or ' network'}{' on validation' * (comparison.part == 'val')}"
     if "worse" in verdicts:
         return f"{name} is the choice on validation{scope}, but the test set does not confirm it"
+    behind = any(lead.gap and lead.gap.mean < 0 for lead in leads)
+    scope += " on validation" if comparison.chosen_on == "val" and (behind or comparison.part == "val") else ""
     if verdicts <= {"better", "within the margin"}:
         return f"{name} scores highest{scope}, with others within the margin"
     return f"{name} scores highest{scope}, but its lead is not proven"
@@ -112,7 +129,7 @@ def _parameters(millions: float) -> str:
 def _cost(cell: Configuration, cells: list[Configuration], costs: Costs) -> str:
     index = cells.index(cell)
     millions, gmacs = (costs.column(cells, quantity)[1][index] for quantity in ("params", "gmacs"))
-    _, hardware, times = latencies(cells, costs)
+    hardware, times = latencies(cells, costs)
     device, minutes = costs.column([cell], "train_minutes")
     facts = [
         millions and f"{_parameters(millions)} parameters",
@@ -153,9 +170,8 @@ def _smallest(
         gap = results.difference(leader, lead.rival, view)
         if gap and gap.mean <= results.study.margin:
             return (
-                f"{names[lead.rival]} has {_parameters(size)} parameters and comes within the margin of "
-                f"{names[leader]} on {part_name(view.part)}. On {part_name(comparison.part)}, the verdict on "
-                f"{names[leader]} against it is: {lead.verdict}."
+                f"{names[lead.rival]}, with {_parameters(size)} parameters, is at most the margin behind on "
+                f"{part_name(view.part)}. {ADEQUACY[lead.verdict].format(part_name(comparison.part))}"
             )
     return ""
 
@@ -166,7 +182,9 @@ def _empty_references(comparison: Comparison, results: Results) -> str:
     )
     if alarms is None or missed is None:
         return ""
-    return f"It marks a lesion in {alarms.mean:.1%} of them, and misses {missed.mean:.1%} of the real ones entirely."
+    return (
+        f"It marks a lesion in {alarms.mean:.1%} of the empty references, and misses {missed.mean:.1%} of the lesions."
+    )
 
 
 def _method(comparison: Comparison, results: Results, variants: dict[str, set[str]]) -> str:
@@ -183,7 +201,4 @@ def _method(comparison: Comparison, results: Results, variants: dict[str, set[st
     if tests:
         count = max(len(variants[test]) for test in tests)
         text += f" {counted(count, 'variant')} {'has' if count == 1 else 'have'} been scored on this test set."
-    planned = [cell for cell in results.cells if cell.dataset.name == comparison.leader.dataset.name]
-    if absent := sum(not results.finished(cell) for cell in planned):
-        text += f" {absent} of this study's {len(planned)} configurations on this data have not run."
     return text

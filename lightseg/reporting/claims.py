@@ -156,15 +156,18 @@ class Audit:
             view = View(claim.quantity) if claim.quantity else self.results.ranking(ours)
         found = [published.printed_score(cell, metric, "test") for cell in filter(None, [ours, rival])]
         printed = [each.value for each in found if each and each.value is not None]
+        runs = [(len(self.results.finished(cell)), len(cell.runs)) for cell in filter(None, [ours, rival])]
+        partial = f", from {' and '.join(f'{done} of {planned}' for done, planned in runs)} runs"
+        partial = partial if any(done < planned for done, planned in runs) else ""
         if rival is None:
             estimate = self.results.estimate(ours, view)
             if estimate is None or not printed:
                 return None
             gap = replace(estimate, mean=estimate.mean - printed[0] / 100)
-            return gap, f"{100 * estimate.mean:.2f} against the printed {printed[0]:.2f}: {_spelt(gap)}"
+            return gap, f"{100 * estimate.mean:.2f} against the printed {printed[0]:.2f}: {_spelt(gap)}{partial}"
         difference = self.results.difference(ours, rival, view)
         theirs = f", paper {signed(printed[0] - printed[1])}" if len(printed) == 2 else ""
-        return (difference, f"{rival.model}: {_spelt(difference)}{theirs}") if difference else None
+        return (difference, f"{rival.model}: {_spelt(difference)}{partial}{theirs}") if difference else None
 
     def _judge_cost(self, claim: Claim) -> Finding:
         quantity = claim.quantity or "params"

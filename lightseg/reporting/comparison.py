@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from lightseg.reporting import statistics
 from lightseg.reporting.costs import Costs
 from lightseg.reporting.layout import SCORE_TITLES
-from lightseg.reporting.results import Results, is_trained, names_of
+from lightseg.reporting.names import is_trained, names_of
+from lightseg.reporting.results import Results
 from lightseg.reporting.sheet import NOT_APPLICABLE, Entry, Header, Sheet, labels, signed
 from lightseg.reporting.statistics import Estimate, Verdict
 from lightseg.reporting.tables import score_entry
@@ -44,16 +45,16 @@ def contenders(cells: list[Configuration], results: Results) -> list[Configurati
     return list({cell.key: cell for cell in reversed(cells) if len(cell.folds) == most}.values())[::-1]
 
 
-def latencies(cells: list[Configuration], costs: Costs) -> tuple[str, str, list[float | None]]:
-    """The quantity that a budget and a figure mean by latency, its hardware and its values."""
+def latencies(cells: list[Configuration], costs: Costs) -> tuple[str, list[float | None]]:
+    """What a budget means by latency: its hardware and its values."""
     quantity = "latency_cpu" if any(costs.column(cells, "latency_cpu")[1]) else "latency_gpu"
-    return quantity, *costs.column(cells, quantity)
+    return costs.column(cells, quantity)
 
 
 def affordable(cells: list[Configuration], costs: Costs) -> list[Configuration]:
     """What has not been measured cannot be shown to fit a budget."""
     budget = costs.results.study.budget
-    params, times = costs.column(cells, "params")[1], latencies(cells, costs)[2]
+    params, times = costs.column(cells, "params")[1], latencies(cells, costs)[1]
     return [
         cell
         for cell, millions, time in zip(cells, params, times, strict=True)

@@ -7,7 +7,8 @@ from statistics import median
 
 from lightseg.records.cost import Cost
 from lightseg.records.store import cost_key
-from lightseg.reporting.results import Results, is_trained
+from lightseg.reporting.names import is_trained
+from lightseg.reporting.results import Results
 from lightseg.study.runs import Configuration
 
 Reading = tuple[str, float | None]  # the hardware ("" for a count), and the value
@@ -73,7 +74,9 @@ class Costs:
         counts = Counter(hardware for reading in readings for hardware in reading)
         # Among equals, the hardware of the runs comes first: a reader's own, rather than that of shipped records.
         used = {record.provenance.device for cell in cells for record in self.results.finished(cell)}
-        hardware = min(counts, key=lambda name: (-counts[name], name not in used, name), default="")
+        # Then a GPU, as in the papers.
+        gpus = {cost.hardware.get("gpu") for cell in cells for cost in self.stored(cell)}
+        hardware = min(counts, key=lambda name: (-counts[name], name not in used, name not in gpus, name), default="")
         return hardware, [reading.get(hardware) for reading in readings]
 
     def _readings(self, cell: Configuration, quantity: str) -> dict[str, float]:

@@ -8,7 +8,8 @@ import numpy as np
 
 from lightseg.records.run import Part
 from lightseg.reporting.costs import Costs
-from lightseg.reporting.results import Results, View, is_trained, names_of
+from lightseg.reporting.names import is_trained, names_of
+from lightseg.reporting.results import Results, View
 from lightseg.reporting.scores import STRICT, papers_metric, rules_of
 from lightseg.reporting.sheet import NOT_APPLICABLE, Entry, Header, Sheet, counted, labels, mark_best, signed
 from lightseg.reporting.tables import TableBuilder, score_entry
@@ -37,11 +38,21 @@ def cost_sheet(name: str, cells: list[Configuration], costs: Costs) -> Sheet | N
     measured = [quantity for quantity in COST_COLUMNS if any(costs.column(cells, quantity)[1])]
     if not measured:
         return None
+    if "train_minutes" not in measured:  # then a network costs the same with any recipe
+        firsts = {(cell.model, costs.input_of(cell)): cell for cell in reversed(cells)}.values()
+        cells = [replace(cell, recipe_name="", sweep=None) for cell in cells if cell in firsts]
     note = "GMACs count every product, and ptflops what it sees, for one input. Latency is the median at batch 1."
     if any(record.training and not record.training.alone for cell in cells for record in costs.results.finished(cell)):
         note += " Runs that shared their device are left out of training times."
-    reasons = {reason for cell in cells for cost in costs.stored(cell) for reason in cost.not_measured.values()}
-    note = " ".join([note, *(["Not measured:", "; ".join(sorted(reasons))] if reasons else [])])
+    stored = [costs.stored(cell) for cell in cells]
+    # A GPU machine's record answers for what a CPU machine's lacks.
+    reasons = {
+        reason.rstrip(".")
+        for records in stored
+        for what, reason in (records[0].not_measured.items() if records else ())
+        if all(what in cost.not_measured for cost in records)
+    }
+    note = " ".join([note, *([f"Not measured: {'; '.join(sorted(reasons))}."] if reasons else [])])
     title = f"Cost on {cells[0].dataset.title}"
     return _declared(name, title, cells, costs, columns=["input", *measured], note=note)
 

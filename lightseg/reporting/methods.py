@@ -4,7 +4,8 @@ from collections import defaultdict
 
 from lightseg.records.run import Record
 from lightseg.reporting import statistics
-from lightseg.reporting.results import Results, is_trained
+from lightseg.reporting.names import is_trained
+from lightseg.reporting.results import Results
 from lightseg.reporting.sheet import NOT_APPLICABLE, Entry, Header, Sheet, counted, labels, number
 from lightseg.study.recipes import Recipe, spell
 from lightseg.study.runs import Configuration
@@ -81,10 +82,15 @@ def provenance_sheet(results: Results) -> Sheet | None:
     rows = []
     for (*names, versions), records in sorted(origins.items()):
         hours = sum(record.training.seconds for record in records if record.training) / 3600
-        last = max(record.provenance.finished for record in records)[:10]
-        rows.append([*map(Entry, names), number(len(records)), number(hours), Entry(last), Entry(versions)])
-    headers = [*labels("Hardware", "Precision", "Commit"), Header("Runs"), Header("Hours"), *labels("Last", "Versions")]
-    return Sheet("run-provenance", "Where the runs were made", headers, rows) if rows else None
+        shared = sum(not record.training.alone for record in records if record.training)
+        rows.append([*map(Entry, names), number(len(records)), number(shared), number(hours), Entry(versions)])
+    headers = [
+        *labels("Hardware", "Precision", "Commit"),
+        *map(Header, ("Runs", "Shared", "Hours")),
+        *labels("Versions"),
+    ]
+    notes = ["Shared: runs that had other jobs on their device, which makes their hours longer."]
+    return Sheet("run-provenance", "Where the runs were made", headers, rows, notes) if rows else None
 
 
 def network_sheet(results: Results) -> Sheet | None:

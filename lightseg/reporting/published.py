@@ -167,9 +167,14 @@ def printed_score(
         if printed.quantity in SCORES
         and (printed.dataset, printed.part, printed.fold) == (cell.dataset.published_as, part, fold)
         and papers_metric(printed.quantity, cell.dataset) == metric
-        and (printed.recipe == cell.recipe or printed.paper.recipe == cell.recipe_name.partition(" ")[0])
     ]
     return min(found, key=lambda printed: (printed.recipe != cell.recipe, printed.table != table), default=None)
+
+
+def change_of(cell: Configuration, printed: Printed) -> str:
+    """What to say beside a printed score that came from another recipe than the cell's."""
+    fewer = cell.recipe.epochs < printed.recipe.epochs and not cell.recipe.min_steps
+    return "shortened" if fewer else "other recipe"
 
 
 def printed_cost(

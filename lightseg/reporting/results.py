@@ -11,10 +11,11 @@ from lightseg.errors import LightsegError
 from lightseg.records.run import Record
 from lightseg.records.store import Store
 from lightseg.reporting import statistics
+from lightseg.reporting.names import with_distinct_titles
 from lightseg.reporting.scores import STRICT, Cases, Rules
 from lightseg.reporting.statistics import Estimate, Sample
 from lightseg.study.datasets import Dataset
-from lightseg.study.runs import PREDICTIONS, Configuration, Run, Study
+from lightseg.study.runs import Configuration, Run, Study
 
 
 @dataclass(frozen=True)
@@ -36,16 +37,16 @@ class Score:
 
     @property
     def mean(self) -> float:
-        return float(np.mean(self.values))
+        return statistics.settled(np.mean(self.values))
 
     @property
     def std(self) -> float | None:
-        return float(np.std(self.values, ddof=1)) if len(self.values) > 1 else None
+        return statistics.settled(np.std(self.values, ddof=1)) if len(self.values) > 1 else None
 
 
 class Results:
     def __init__(self, study: Study, store: Store) -> None:
-        self.study, self.store = study, store
+        self.study, self.store = with_distinct_titles(study), store
         self._records = {run.key: store.read(run) for run in study.runs}
         self._cases: dict[tuple[str, str, Rules], Cases] = {}
         self._places: dict[tuple[tuple[str, ...], str, Rules], tuple[list[str], list[np.ndarray]]] = {}
@@ -199,17 +200,3 @@ class Results:
                     f"{cells[0].dataset.name}: the runs {first.key} and {record.key} have different splits, so they "
                     "cannot be compared. Delete the record made from the other copy of the data, or use --retrain."
                 )
-
-
-def is_trained(cell: Configuration) -> bool:
-    return cell.network.family != PREDICTIONS
-
-
-def recipe_of(cell: Configuration) -> str:
-    return cell.recipe_name if is_trained(cell) else ""
-
-
-def names_of(cells: Sequence[Configuration]) -> list[str]:
-    """The models' labels, each with its recipe where these cells have several."""
-    several = len({cell.recipe_name for cell in cells if is_trained(cell)}) > 1
-    return [f"{cell.model} ({cell.recipe_name})" if several and is_trained(cell) else cell.model for cell in cells]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from itertools import groupby
 
 NOT_RUN = "not run"
 NOT_APPLICABLE = "–"
@@ -16,6 +17,10 @@ class Entry:
     note: str = ""  # such as "3 of 5 runs"
     published: str = ""
     rank: int = 0  # 1 is best, 2 second best
+
+    @property
+    def is_prose(self) -> bool:
+        return len(self.text) > 40
 
     @property
     def remarks(self) -> str:
@@ -42,6 +47,12 @@ class Sheet:
     rows: list[list[Entry]]
     notes: list[str] = field(default_factory=list)
     breaks: set[int] = field(default_factory=set)  # rows that start a new block
+
+    @property
+    def groups(self) -> list[tuple[str, int]]:
+        """The row above the titles, if there is one: each text, and how many columns it spans."""
+        spans = [(group, len(list(members))) for group, members in groupby(header.group for header in self.headers)]
+        return spans if any(group for group, _ in spans) else []
 
 
 def labels(*titles: str) -> list[Header]:

@@ -1,8 +1,12 @@
-"""The table of how many cases each part has, as the records count them."""
+"""Tables about splits: how many cases each part has, and how far the split moves a score."""
 
 from lightseg.reporting import published
-from lightseg.reporting.results import Results
+from lightseg.reporting.names import names_of
+from lightseg.reporting.results import Results, View
+from lightseg.reporting.scores import STRICT, Rules
 from lightseg.reporting.sheet import NOT_RUN, Entry, Header, Sheet, labels
+from lightseg.reporting.tables import score_entry
+from lightseg.study.datasets import Dataset
 from lightseg.study.runs import Table
 from lightseg.study.sources import catalogue
 
@@ -27,6 +31,31 @@ def splits_sheet(table: Table, results: Results) -> Sheet:
     headers = labels("Dataset") + [Header(title) for title in (*PARTS.values(), "Total")]
     notes = ["Cases in each part, from the records of finished runs; with folds, of the first."]
     return Sheet(table.name, table.title, headers, rows, notes, {len(rows) - 1} - {0})
+
+
+def resplit_sheet(name: str, dataset: Dataset, results: Results) -> Sheet | None:
+    """For the first of several datasets that are the same cases, split differently."""
+    splits = [
+        results.chosen(cells) for cells in results.by_dataset.values() if cells[0].dataset.content == dataset.content
+    ]
+    splits = [cells for cells in splits if any("test" in results.parts(cell) for cell in cells)]
+    if len({cells[0].dataset.key for cells in splits}) < 2 or splits[0][0].dataset.name != dataset.name:
+        return None
+    rivals = {(cell.model, cell.recipe_name): cell for cells in splits for cell in cells}
+    headers, rows = labels("Network"), [[Entry(label)] for label in names_of(list(rivals.values()))]
+    for cells in splits:
+        by_label = {(cell.model, cell.recipe_name): cell for cell in cells}
+        for title, rules in (("All test cases", Rules(keep_related=True)), ("Without relatives", STRICT)):
+            headers.append(Header(title, cells[0].dataset.title))
+            view = View(results.ranking(cells[0]).metric, "test", rules)
+            for row, label in zip(rows, rivals, strict=True):
+                row.append(score_entry(results.score(by_label[label], view) if label in by_label else None, "dice"))
+    notes = [
+        "Test Dice in percent, with masks scored whole. Without relatives: test cases that have a relative in training "
+        "are left out. Each split tests other cases, so a gap between two splits includes the luck of the draw, "
+        "which the ± over runs does not show."
+    ]
+    return Sheet(name, "The same data under several splits", headers, rows, notes)
 
 
 def _summed(counts: list[dict[str, int]]) -> dict[str, int]:

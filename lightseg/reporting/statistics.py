@@ -60,6 +60,11 @@ class Estimate:
         return 2 * float(special.stdtr(self.freedom, -abs(self.mean) / self.error)) if self.error else 0.0
 
 
+def settled(value: float | np.floating) -> float:
+    """Without the last bits, which differ between machines and would tip the rounding of a value such as 0.12345."""
+    return round(float(value), 11)
+
+
 def ratio(numerators: np.ndarray, denominators: np.ndarray) -> np.ndarray:
     """The mean ratio over the last axis, leaving out a region that no case has."""
     present = denominators > 0
@@ -118,8 +123,8 @@ def _combine(samples: list[Sample]) -> Estimate:
         over_cases = np.sum([sample.resampled.mean(axis=1) for sample in samples], axis=0).var(ddof=1)
         parts.append((max(over_cases - counted_twice, 0) * groups / (groups - 1), groups - 1))
     variance = sum(part for part, _ in parts)
-    mean = float(sum(sample.observed.mean() for sample in samples))
-    return Estimate(mean, float(np.sqrt(variance)), _freedom(parts), groups, repeated)
+    mean = settled(sum(sample.observed.mean() for sample in samples))
+    return Estimate(mean, settled(np.sqrt(variance)), _freedom(parts), groups, repeated)
 
 
 def _freedom(parts: list[tuple[float, int]]) -> float:

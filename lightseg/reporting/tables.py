@@ -7,7 +7,8 @@ from lightseg.errors import LightsegError, suggestion
 from lightseg.reporting import published
 from lightseg.reporting.costs import QUANTITIES, Costs
 from lightseg.reporting.layout import SCORE_TITLES, TITLES, Column, fill, layout_of
-from lightseg.reporting.results import Results, Score, View, is_trained, recipe_of
+from lightseg.reporting.names import is_trained, recipe_of
+from lightseg.reporting.results import Results, Score, View
 from lightseg.reporting.scores import LESION_METRICS, papers_metric, rules_of
 from lightseg.reporting.sheet import NOT_APPLICABLE, NOT_RUN, Entry, Header, Sheet, labels, mark_best, number, signed
 from lightseg.study.runs import Configuration, Protocol, Table
@@ -18,6 +19,10 @@ FOOLED_BY_EMPTY = {"dice", "iou", "hd95", "surface_dice"}
 PROTOCOL_NOTES = {
     "strict": "Strict protocol: no test case has a relative in training, and masks are scored whole.",
     "published": "Published protocol: scored as the paper did, leaks included.",
+}
+CHANGES = {
+    "shortened": "Shortened: trained for fewer epochs than the paper's, so this does not test its value.",
+    "other recipe": "Other recipe: not trained as in the paper, so this does not test its value.",
 }
 
 
@@ -47,6 +52,7 @@ class TableBuilder:
         self.layout = layout_of(table)
         self.cells = results.chosen(table.cells)
         self.notes: dict[str, None] = {}  # in order, each once
+        self.timed: dict[str, dict[str, None]] = {}  # the columns of each kind of hardware
         as_paper = table.published and "published" in results.study.protocols
         self.protocol: Protocol = self.layout.protocol or ("published" if as_paper else "strict")
         rows: dict[object, list[Configuration]] = {}
@@ -62,7 +68,6 @@ class TableBuilder:
         slots = self._slots()
         if any(slot.column.show in SCORE_TITLES for slot in slots):
             self._note("Scores are percentages: mean ± standard deviation over runs.")
-        self._note("Bold is best and underlined second best, whether or not the gap is real.")
         columns = [self._column(slot) for slot in slots]
         if self.layout.versus:
             self._subtract(slots, columns)
@@ -71,13 +76,16 @@ class TableBuilder:
             for block in blocks:
                 if self._is_ranked(slot, self.rows[block[0]]):
                     mark_best([entries[index] for index in block], slot.column.show not in LOWER_IS_BETTER)
+        if any(entry.rank for entries in columns for entry in entries):
+            self._note("Bold is best and underlined second best, whether or not the gap is real.")
         titles, names = self._labels()
         headers = [
             Header(slot.column.title or TITLES.get(slot.column.show, ""), slot.group, slot.column.show != "label")
             for slot in slots
         ]
         rows = [[*map(Entry, name), *entries] for name, *entries in zip(names, *columns, strict=True)]
-        notes = [*self.notes, *filter(None, [self.layout.note])]
+        timed = [f"{', '.join(shown)}: on {hardware}." for hardware, shown in self.timed.items()]
+        notes = [*self.notes, *timed, *filter(None, [self.layout.note])]
         breaks = {block[0] for block in blocks[1:]}
         return Sheet(self.table.name, self.table.title, labels(*titles) + headers, rows, notes, breaks)
 
@@ -167,14 +175,24 @@ class TableBuilder:
     def _costs(self, cells: list[Configuration], column: Column) -> list[Entry]:
         hardware, values = self.costs.column(cells, column.show)
         if hardware:
-            self._note(f"{column.title or TITLES[column.show]}: on {hardware}.")
+            self.timed.setdefault(hardware, {})[column.title or TITLES[column.show]] = None
         entries = []
         for cell, value in zip(cells, values, strict=True):
-            entries.append(number(value, NOT_RUN if is_trained(cell) else NOT_APPLICABLE))
+            entries.append(number(value, self._lacking(cell, column.show) if value is None else ""))
             given = self.costs.input_of(cell)
             if printed := published.printed_cost(cell, column.show, given, self.table.published):
                 entries[-1].published = printed.text
         return entries
+
+    def _lacking(self, cell: Configuration, quantity: str) -> str:
+        if not is_trained(cell):
+            return NOT_APPLICABLE
+        if self.costs.column([cell], quantity)[1] != [None]:
+            return "other hardware"
+        if quantity == "train_minutes" and self.results.finished(cell):
+            self._note("Shared: every run had other jobs on its device, so its time cannot be compared.")
+            return "shared"
+        return NOT_RUN
 
     def _score(self, cell: Configuration, slot: Slot) -> Entry:
         column, dataset = slot.column, cell.dataset
@@ -184,8 +202,7 @@ class TableBuilder:
         if metric != column.show and protocol == "published":
             metric = papers_metric(metric, dataset)
             if metric.endswith("_pooled"):
-                name = column.title or TITLES[column.show]
-                self._note(f"Published-protocol {name} on {dataset.title} pools the pixels of all cases.")
+                self._note(f"On {dataset.title}, the paper's scores pool the pixels of all cases, and so do ours here.")
         part = "train" if metric == "soft_dice" else column.part or ("test" if cell.test else "val")
         records = self.results.finished(cell)
         if metric == "soft_dice":
@@ -222,9 +239,9 @@ class TableBuilder:
             return
         entry.published = printed.text
         if printed.recipe != cell.recipe:
-            change = "shortened" if cell.recipe.epochs < printed.recipe.epochs else "changed"
+            change = published.change_of(cell, printed)
             entry.note = ", ".join(filter(None, [entry.note, change]))
-            self._note(f"{change.title()}: the recipe is not the paper's, so the two values cannot be compared.")
+            self._note(CHANGES[change])
 
     def _subtract(self, slots: list[Slot], columns: list[list[Entry]]) -> None:
         tables = {table.name: table for table in self.results.study.tables}

@@ -1,12 +1,14 @@
 """The three tidy files. Scores run from 0 to 1."""
 
 import os
-from collections.abc import Iterator
-from itertools import product
+from collections.abc import Iterable, Iterator
+from itertools import product, repeat
 from typing import Any
 
 from lightseg.reporting import published
-from lightseg.reporting.results import Results, View, recipe_of
+from lightseg.reporting.formats import DECIMALS, csv_text, csv_value
+from lightseg.reporting.names import recipe_of
+from lightseg.reporting.results import Results, View
 from lightseg.reporting.scores import LESION_METRICS, METRICS, rules_of
 from lightseg.study.runs import Configuration
 
@@ -53,20 +55,21 @@ def runs(results: Results) -> Rows:
                 yield *_labels(cell), run.seed, run.fold, seconds, record.provenance.device, path
 
 
-def cases(results: Results, anonymous: bool) -> Rows:
-    yield (*LABELS, "protocol", "seed", "fold", "case", "region", *PER_CASE)
-    aliases: dict[tuple[str, str], str] = {}
+def cases(results: Results, anonymous: bool) -> Iterator[str]:
+    """As CSV text, a piece at a time: the papers' tables have 700,000 rows."""
+    yield csv_text([(*LABELS, "protocol", "seed", "fold", "case", "region", *PER_CASE)])
+    shown: dict[tuple[str, str], str] = {}
     for cell in results.cells:
         for protocol, record in product(results.study.protocols, results.finished(cell)):
             if "test" not in record.parts:
                 continue
             scored = results.cases(record, "test", rules_of(protocol, cell.dataset))
-            names = scored.names
-            if anonymous:
-                names = [aliases.setdefault((cell.dataset.name, name), f"case-{len(aliases) + 1}") for name in names]
-            run = (*_labels(cell), protocol, record.seed, record.fold)
+            keys = [(cell.dataset.name, name) for name in scored.names]
+            for key in (key for key in keys if key not in shown):
+                shown[key] = f"case-{len(shown) + 1}" if anonymous else csv_value(key[1])
+            run = [repeat(csv_value(value)) for value in (*_labels(cell), protocol, record.seed, record.fold)]
             for index, region in enumerate(scored.regions):
-                absent = [None] * len(names)
-                columns = [scored.values[key][index].tolist() if key in scored.values else absent for key in PER_CASE]
-                for name, *values in zip(names, *columns, strict=True):
-                    yield *run, name, region, *values
+                values = {key: rows[index].round(DECIMALS).tolist() for key, rows in scored.values.items()}
+                columns: list[Iterable[Any]] = [map(shown.get, keys), repeat(csv_value(region))]
+                columns += [values.get(key, repeat(None)) for key in PER_CASE]
+                yield csv_text(zip(*run, *columns, strict=False), safe=True)

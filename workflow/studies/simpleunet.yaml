@@ -165,6 +165,7 @@ tables:
 figures:
   - {kind: parameters, tables: simpleunet_xvi}
   - {kind: latency, tables: simpleunet_xvi}
+  - {kind: gpu-latency, tables: simpleunet_xvi}
   - {kind: differences, tables: simpleunet_xvi}
   - {kind: curves, tables: simpleunet_xvi}
   - kind: stages # the point of Figs. 1 to 4

@@ -111,6 +111,7 @@ tables:
 figures:
   - {kind: parameters, tables: &compared [superlightnet_1, superlightnet_2]} # Fig. 1
   - {kind: latency, tables: *compared}
+  - {kind: gpu-latency, tables: *compared}
   - {kind: differences, tables: *compared}
   - {kind: curves, tables: *compared}
   - {kind: stages, datasets: brats2019, models: [superlightnet-unetr, superlightnet]}

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from lightseg.reporting.costs import Costs
 from lightseg.reporting.figures.canvas import COLOURS, COLUMN, GREY, PAGE, Picture, canvas, finish, wrapped
-from lightseg.reporting.figures.plan import Job
+from lightseg.reporting.figures.plan import Job, unfinished
 from lightseg.reporting.layout import fill
 from lightseg.reporting.published import printed_score
 from lightseg.reporting.results import View
@@ -47,6 +47,7 @@ def ablation(job: Job, costs: Costs) -> Picture | None:
         figure.legend(legend.values(), legend, loc="outside lower center", ncols=2)
     protocols = " and ".join(dict.fromkeys(builder.protocol for builder, _ in panels))
     caption = f"Mean and one standard deviation over runs, under the {protocols} protocol."
+    caption += unfinished([cell for _, rows in panels for cell in rows], costs.results)
     return finish(figure, job.name, f"Ablations on {' and '.join(datasets)}", caption)
 
 
@@ -79,5 +80,4 @@ def _panel(axes: Axes, builder: TableBuilder, cells: list[Configuration], room: 
     else:
         axes.set_xticks(positions, ticks)
     axes.set(xlabel=wrapped(title, room), ylabel="Dice (%)", xlim=(-0.4, len(cells) - 0.6))
-    
     axes.grid(axis="y")

@@ -6,8 +6,8 @@ from matplotlib.ticker import MaxNLocator
 
 from lightseg.reporting.costs import Costs
 from lightseg.reporting.figures.canvas import COLOURS, DASHES, PAGE, Picture, canvas, finish, line_style, wrapped
-from lightseg.reporting.figures.plan import Job
-from lightseg.reporting.results import names_of
+from lightseg.reporting.figures.plan import Job, unfinished
+from lightseg.reporting.names import titles_of
 
 MAX_CURVES = len(COLOURS) * len(DASHES)
 
@@ -18,7 +18,7 @@ def learning_curves(job: Job, costs: Costs) -> Picture | None:
     cells = trained[:MAX_CURVES]
     if not cells:
         return None
-    names = [wrapped(label, 34) for label in names_of(cells)]
+    names = [wrapped(label, 38) for label in titles_of(cells)]
     legend_rows = -(-len(cells) // 3) * (1 + max(label.count("\n") for label in names))
     figure = canvas(PAGE, 2.4 + 0.15 * legend_rows)
     left, right = figure.subplots(1, 2)
@@ -33,7 +33,7 @@ def learning_curves(job: Job, costs: Costs) -> Picture | None:
     if not right.lines:
         right.set_axis_off()
     figure.legend(left.lines, names, loc="outside lower center", ncols=3)
-    caption = "Lines are means over runs; bands span the lowest to the highest run."
+    caption = "Lines are means over runs; bands span the lowest to the highest run." + unfinished(cells, results)
     caption += f" The first {MAX_CURVES} networks are shown." if len(trained) > len(cells) else ""
     return finish(figure, job.name, f"Learning curves on {cells[0].dataset.title}", caption)
 

@@ -4,7 +4,7 @@ from lightseg.reporting.comparison import compare, part_name
 from lightseg.reporting.costs import Costs
 from lightseg.reporting.figures.canvas import COLOURS, COLUMN, GREY, Picture, canvas, finish, wrapped
 from lightseg.reporting.figures.plan import Job
-from lightseg.reporting.results import names_of
+from lightseg.reporting.names import titles_of
 
 MAX_RIVALS = 30
 # Shape as well as colour, so that it survives a grey print.
@@ -20,7 +20,7 @@ def differences(job: Job, costs: Costs) -> Picture | None:
     comparison = compare(job.cells, costs)
     if comparison is None:
         return None
-    leader, *names = names_of(comparison.cells)
+    leader, *names = titles_of(comparison.cells)
     rows = [
         (wrapped(name, 24), lead.verdict, lead.gap.mean, lead.gap.interval)
         for name, lead in zip(names, comparison.leads, strict=True)

@@ -4,13 +4,23 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from lightseg.errors import LightsegError, suggestion
+from lightseg.reporting.names import dataset_slugs
 from lightseg.reporting.results import Results
 from lightseg.study.base import Settings, slug, validate
 from lightseg.study.runs import Configuration, Study, Table
 from lightseg.study.schema import Names
 
 Kind = Literal[
-    "parameters", "latency", "differences", "curves", "stages", "ablation", "samples", "examples", "features"
+    "parameters",
+    "latency",
+    "gpu-latency",
+    "differences",
+    "curves",
+    "stages",
+    "ablation",
+    "samples",
+    "examples",
+    "features",
 ]
 WITH_IMAGES = ("samples", "examples", "features")
 
@@ -54,18 +64,10 @@ def plan(results: Results) -> list[Job]:
     return list(jobs.values())
 
 
-def dataset_slugs(study: Study) -> dict[str, str]:
-    return unique_slugs([cell.dataset.name for cell in study.cells])
-
-
-def unique_slugs(names: list[str]) -> dict[str, str]:
-    """Names that differ only in signs or script must not share a file."""
-    slugs: dict[str, str] = {}
-    for name in dict.fromkeys(names):
-        slugs[name] = slug(name)
-        while list(slugs.values()).count(slugs[name]) > 1:
-            slugs[name] += f"-{len(slugs)}"
-    return slugs
+def unfinished(cells: list[Configuration], results: Results) -> str:
+    """For a caption: a figure has no room to say "3 of 5 runs" at each mark."""
+    done, planned = sum(len(results.finished(cell)) for cell in cells), sum(len(cell.runs) for cell in cells)
+    return f" From {done} of {planned} runs; the tables say which." if done < planned else ""
 
 
 def _select(figure: Wanted, study: Study) -> tuple[list[Table], list[Configuration]]:

@@ -1,21 +1,27 @@
 """Accuracy against parameters or latency, with the Pareto front."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axis import Axis
 from matplotlib.colors import LogNorm
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
-from lightseg.reporting.comparison import contenders, latencies, part_name
+from lightseg.reporting.comparison import contenders, part_name
 from lightseg.reporting.costs import Costs
 from lightseg.reporting.figures.canvas import COLOURS, COLUMN, GREY, PAGE, Picture, canvas, finish, wrapped
 from lightseg.reporting.figures.labelling import label_points
-from lightseg.reporting.figures.plan import Job
+from lightseg.reporting.figures.plan import Job, unfinished
 from lightseg.reporting.layout import SCORE_TITLES
-from lightseg.reporting.results import names_of
+from lightseg.reporting.names import titles_of
 
 MAX_NARROW, MAX_LABELS = 9, 24
+AXES = {
+    "parameters": ("params", "Parameters (M)", "parameters"),
+    "latency": ("latency_cpu", "CPU latency (ms)", "CPU latency"),
+    "gpu-latency": ("latency_gpu", "GPU latency (ms)", "GPU latency"),
+}
 
 
 def pareto_front(points: Sequence[tuple[float, float]]) -> list[int]:
@@ -30,19 +36,16 @@ def pareto_front(points: Sequence[tuple[float, float]]) -> list[int]:
 def tradeoff(job: Job, costs: Costs) -> Picture | None:
     results = costs.results
     cells = contenders(job.cells, results)
-    if job.kind == "latency":
-        _, hardware, prices = latencies(cells, costs)
-        against, measured = "Latency (ms)", f" Latency is for one input on {hardware}."
-    else:
-        prices, against, measured = costs.column(cells, "params")[1], "Parameters (M)", ""
+    quantity, against, subject = AXES[job.kind]
+    hardware, prices = costs.column(cells, quantity)
     rows = [
         (name, price, 100 * score.mean, 100 * (score.std or 0), gmacs)
         for cell, name, price, gmacs in zip(
-            cells, names_of(cells), prices, costs.column(cells, "gmacs")[1], strict=True
+            cells, titles_of(cells), prices, costs.column(cells, "gmacs")[1], strict=True
         )
         if price and (score := results.score(cell, results.ranking(cell)))
     ]
-    if len(rows) < 2:
+    if len(rows) < 2 or (len({row[1] for row in rows}) == 1):  # one network with several recipes trades nothing
         return None
     names, x, y, spread, compute = zip(*rows, strict=True)
     view, points = results.ranking(cells[0]), list(zip(x, y, strict=True))
@@ -53,7 +56,7 @@ def tradeoff(job: Job, costs: Costs) -> Picture | None:
     steps = np.column_stack([steps[1:, 0], steps[:-1, 1]])
     axes.plot(*steps.T, color=COLOURS[1], linewidth=0.9, linestyle="--", zorder=1)
     axes.errorbar(x, y, spread, fmt="none", ecolor=GREY, elinewidth=0.6, zorder=2)
-    look = {"s": 30, "edgecolors": "black", "linewidths": 0.5, "zorder": 3}
+    look: dict[str, Any] = {"s": 30, "edgecolors": "black", "linewidths": 0.5, "zorder": 3}
     if all(compute) and len(set(compute)) > 1:
         marks = axes.scatter(x, y, c=compute, cmap="viridis_r", norm=LogNorm(), **look)
         _plain_numbers(figure.colorbar(marks, label="GMACs", aspect=30, pad=0.02).long_axis, compute)
@@ -66,15 +69,16 @@ def tradeoff(job: Job, costs: Costs) -> Picture | None:
     _plain_numbers(axes.xaxis, axes.get_xlim())
     shown = range(len(rows)) if len(rows) <= MAX_LABELS else front
     label_points(axes, points, [wrapped(name, 24) if index in shown else "" for index, name in enumerate(names)], steps)
-    caption = (
-        f"Strict protocol; bars are one standard deviation over runs. The dashed line is the Pareto front.{measured}"
-    )
+    caption = "Strict protocol; bars are one standard deviation over runs. The dashed line is the Pareto front."
+    caption += f" Latency is for one input on {hardware}." if hardware else ""
+    caption += f" Left out, since not measured so: {len(cells) - len(rows)}." if len(rows) < len(cells) else ""
+    caption += unfinished(cells, results)
     caption += " Only the front is named." if shown is front else ""
-    return finish(figure, job.name, f"Accuracy against {job.kind} on {cells[0].dataset.title}", caption)
+    return finish(figure, job.name, f"Accuracy against {subject} on {cells[0].dataset.title}", caption)
 
 
 def _plain_numbers(axis: Axis, values: Sequence[float]) -> None:
     wide = max(values) / min(values) > 100
     axis.set_major_locator(LogLocator(subs=(1,) if wide else (1, 2, 5)))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    axis.set_minor_formatter(NullFormatter())
+    axis.set_minor_locator(NullLocator())

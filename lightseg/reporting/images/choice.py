@@ -11,7 +11,9 @@ from lightseg.study.runs import Configuration, Run
 
 def runs_with_weights(cells: list[Configuration], results: Results) -> list[Run]:
     """Each cell's first such run, all on one fold."""
-    usable = [run for cell in cells for run in cell.runs if results.record(run) and results.store.weights(run).is_file()]
+    usable = [
+        run for cell in cells for run in cell.runs if results.record(run) and results.store.weights(run).is_file()
+    ]
     first: dict[str, Run] = {}
     for run in usable:
         if run.fold == usable[0].fold:

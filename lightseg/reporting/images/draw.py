@@ -15,7 +15,8 @@ from lightseg.reporting.figures.plan import Job
 from lightseg.reporting.images.choice import case_scores, choose_cases, runs_with_weights
 from lightseg.reporting.images.mosaic import SIDE, mask_tile, mosaic, painted, scan_tile, shortened, showing_slice
 from lightseg.reporting.images.remembered import remembered
-from lightseg.reporting.results import Results, names_of
+from lightseg.reporting.names import titles_of
+from lightseg.reporting.results import Results
 from lightseg.study.runs import Run
 
 SAMPLES, NETWORKS_A_PAGE, MAX_NETWORKS, FEATURES_A_ROW, MAX_FEATURES = 7, 8, 16, 6, 23
@@ -50,7 +51,9 @@ def _samples(job: Job, prepared: Prepared) -> Picture:
     sources = [[case for case in train if case.startswith(f"{source.name}/")] for source in dataset.sources]
     sources = list(filter(None, sources)) or [train]
     each = -(-SAMPLES // len(sources))
-    cases = list(dict.fromkeys(ids[(2 * index + 1) * len(ids) // (2 * each)] for ids in sources for index in range(each)))
+    cases = list(
+        dict.fromkeys(ids[(2 * index + 1) * len(ids) // (2 * each)] for ids in sources for index in range(each))
+    )
     scans, masks = zip(*(_tiles(prepared.cache, case) for case in cases), strict=True)
     tiles = [scans, [painted(scan, mask) for scan, mask in zip(scans, masks, strict=True)]]
     classes = prepared.cache.preprocessing.classes[1:]
@@ -59,11 +62,13 @@ def _samples(job: Job, prepared: Prepared) -> Picture:
     return finish(figure, job.name, f"Samples of {dataset.title}", caption)
 
 
-def _examples(job: Job, runs: list[Run], chosen: list[tuple[str, str]], cache: Cache, results: Results) -> Iterator[Picture]:
+def _examples(
+    job: Job, runs: list[Run], chosen: list[tuple[str, str]], cache: Cache, results: Results
+) -> Iterator[Picture]:
     cell, cases = runs[0].configuration, [case for _, case in chosen]
     part, axes = results.ranking(cell).part, cell.dataset.axes
     scans, references = zip(*(_tiles(cache, case) for case in cases), strict=True)
-    names = names_of([run.configuration for run in runs])
+    names = titles_of([run.configuration for run in runs])
     rule = "the median and the worst case of each third" if axes == 2 else "the median of each third, and the worst,"
     caption = (
         f"From the {part_name(part)} cases by lesion size, {rule} by Dice averaged over these networks' first seeds. "
@@ -110,7 +115,8 @@ def _features(job: Job, run: Run, case: str, cache: Cache, results: Results) -> 
         tiles.append(colormaps["viridis"](np.asarray(resized))[..., :3])
         names.append(shortened(name.removeprefix("stage "), 20))
     starts = range(0, len(tiles), FEATURES_A_ROW)
-    grid, corners = ([items[start : start + FEATURES_A_ROW] for start in starts] for items in (tiles, names))
+    grid = [tiles[start : start + FEATURES_A_ROW] for start in starts]
+    corners = [names[start : start + FEATURES_A_ROW] for start in starts]
     caption = "The mean magnitude over each stage's channels, from low (dark) to high, for one of the example cases."
     title = f"Intermediate features of {run.configuration.model} on {run.configuration.dataset.title}"
     yield finish(mosaic(grid, corners=corners), job.name, title, caption)

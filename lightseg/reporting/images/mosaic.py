@@ -55,7 +55,9 @@ def painted(scan: np.ndarray, mask: np.ndarray, outline: np.ndarray | None = Non
         for reach, shade in ((2, 0), (1, 1)):
             padded = np.pad(outline, reach, mode="edge")
             across, along = padded[reach:-reach], padded[:, reach:-reach]
-            tile[(along[: -2 * reach] != along[2 * reach :]) | (across[:, : -2 * reach] != across[:, 2 * reach :])] = shade
+            tile[(along[: -2 * reach] != along[2 * reach :]) | (across[:, : -2 * reach] != across[:, 2 * reach :])] = (
+                shade
+            )
     return tile
 
 

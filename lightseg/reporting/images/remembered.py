@@ -11,7 +11,9 @@ from lightseg.study.base import digest
 from lightseg.study.runs import Run
 
 
-def remembered(run: Run, store: Store, about: Any, compute: Callable[[], dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+def remembered(
+    run: Run, store: Store, about: Any, compute: Callable[[], dict[str, np.ndarray]]
+) -> dict[str, np.ndarray]:
     weights = store.weights(run).stat()
     path = store.root / "cache" / "figures" / f"{digest([run.key, weights.st_mtime_ns, about])}.npz"
     if not path.is_file():
