@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -47,7 +48,8 @@ class EGEUNet(nn.Module):
         self.apply(initialise)
 
     def forward(self, image: Tensor) -> Tensor | Outputs:
-        *encoded, features = self.encoder(image)
+        encoded = self.encoder(image)
+        features = encoded.pop()
         skip, sides = features, []
         for stage, bridge, head, weight in zip(
             self.decoder, self.bridges, self.region_heads, LOSS_WEIGHTS, strict=True
@@ -57,6 +59,6 @@ class EGEUNet(nn.Module):
             skip = bridge(skip, encoded.pop(), foreground(odds))
             features = features + skip
             if self.training and self.deep_supervision:
-                sides.append(Auxiliary(head.class_logits(odds, image.shape[2:]), weight))
+                sides.append(Auxiliary(cast(RegionHead, head).class_logits(odds, image.shape[2:]), weight))
         logits = upsample(self.head(features))
         return Outputs(logits, tuple(sides)) if sides else logits

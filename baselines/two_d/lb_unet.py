@@ -97,7 +97,8 @@ class LBUNet(nn.Module):
         self.apply(initialise)
 
     def forward(self, image: Tensor) -> Tensor | Outputs:
-        *skips, features = self.encoder(image)
+        skips = self.encoder(image)
+        features = skips.pop()
         side_size = image.shape[2:] if self.training and self.deep_supervision else None
         sides = []
         for stage, fusion in zip(self.decoder, self.fusions, strict=True):

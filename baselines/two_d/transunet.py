@@ -106,8 +106,8 @@ class TransUNet(nn.Module):
             self.encoder.load_timm(source)
 
     def forward(self, image: Tensor) -> Tensor:
-        *skips, tokens = self.encoder(image.expand(-1, self.channels, -1, -1))
-        features = self.entry(tokens)
+        skips = self.encoder(image.expand(-1, self.channels, -1, -1))
+        features = self.entry(skips.pop())
         for stage in self.decoder:
             features = upsample(features)
             features = stage(torch.cat([features, skips.pop()], dim=1) if skips else features)

@@ -20,7 +20,9 @@ def pad_to(batch: Tensor, size: Sequence[int]) -> Tensor:
 
 
 def crop_to(batch: Tensor, size: Sequence[int]) -> Tensor:
-    return batch[(..., *(slice(side) for side in size))]
+    for axis, side in enumerate(size, start=-len(size)):
+        batch = batch.narrow(axis, 0, side)
+    return batch
 
 
 class Padded(nn.Module):

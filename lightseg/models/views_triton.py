@@ -50,8 +50,9 @@ def _convolve(
     p0, p1, p2, p3, p4, p5, p6, p7, p8 = zero, zero, zero, zero, zero, zero, zero, zero, zero
     v0, v1, v2 = zero, zero, zero
     v3, v4, v5 = _three(source + at, step, has_left, live, has_right)
-    for row in range(rows):
-        v6, v7, v8 = _three(source + at + row_step, step, has_left, live & (row + 1 < rows), has_right)
+    while rows > 0:  # Triton 3.6's interpreter cannot `range` over a tensor
+        rows -= 1
+        v6, v7, v8 = _three(source + at + row_step, step, has_left, live & (rows > 0), has_right)
         if BACKWARD:
             own = tl.load(partner + at, mask=live, other=0.0).to(tl.float32)
             p8, p7, p6 = p8 + own * v0, p7 + own * v1, p6 + own * v2
