@@ -22,11 +22,11 @@ from lightseg.evaluation.inference import (
 )
 from lightseg.evaluation.metrics import Match, compare
 from lightseg.evaluation.parts import Cases, parts_to_score, scoring_of
-from lightseg.evaluation.threads import in_threads
 from lightseg.models.padding import Padded
 from lightseg.records.run import Departure, Part, Scoring
 from lightseg.records.split import Split
 from lightseg.study.runs import Configuration
+from lightseg.threads import in_threads
 
 if TYPE_CHECKING:
     from lightseg.data.prepare import Prepared

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 
 from lightseg.data.cache import Placement
 from lightseg.evaluation.inference import decode, exactly, restore_mask, restore_probabilities, to_input, volume_logits
-from lightseg.evaluation.threads import in_threads
+from lightseg.threads import in_threads
 
 
 def test_bytes_are_normalised_and_floats_left_alone():

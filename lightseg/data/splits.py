@@ -1,0 +1,75 @@
+"""A dataset's splits as they are stored: its parts, its groups of relatives and its leaks."""
+
+from collections.abc import Mapping
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from lightseg.data.cache import Index
+from lightseg.data.relatives import near_duplicates, patients, relatives
+from lightseg.data.splitting import divide
+from lightseg.records.split import Split
+from lightseg.study.datasets import Dataset
+
+
+class Known(NamedTuple):
+    """What splitting needs of a dataset or an external site."""
+
+    index: Index
+    signatures: np.ndarray
+
+
+def make_splits(dataset: Dataset, own: Known, sites: Mapping[str, Known]) -> list[Split]:
+    """One for each fold. External sites do not change the parts."""
+    names = patients(dataset, own.index)
+    groups = dict(zip(own.index.rows, _groups(dataset, [own], names), strict=True))
+    shared = {}
+    for site in dataset.test_on:
+        known = sites[site.name]
+        numbers = _groups(site, [own, known], names + patients(site, known.index), dataset)
+        spans = pairwise(accumulate([0, len(names), len(known.index.rows)]))
+        shared[site.name] = [
+            dict(zip(one.index.rows, numbers[slice(*span)], strict=True))
+            for one, span in zip((own, known), spans, strict=True)
+        ]
+    splits = []
+    for parts in divide(dataset, own.index.rows, groups):
+        train, val, test = parts.values()
+        splits.append(
+            Split(
+                format=1,
+                **parts,  # type: ignore[arg-type]
+                groups={case: groups[case] for case in sorted(train + val + test)},
+                related=sorted(_related(val, groups, train, groups) + _related(test, groups, train + val, groups)),
+                external={site: list(theirs) for site, (_, theirs) in shared.items()},
+                external_groups={site: theirs for site, (_, theirs) in shared.items()},
+                external_related={
+                    site: _related(list(theirs), theirs, train + val, ours) for site, (ours, theirs) in shared.items()
+                },
+            )
+        )
+    return splits
+
+
+def _groups(dataset: Dataset, known: list[Known], names: list[str | None], home: Dataset | None = None) -> list[int]:
+    duplicates = np.arange(len(names))
+    if dataset.split.get("duplicates", True):
+        duplicates = near_duplicates(home or dataset, [one.signatures for one in known])
+    return relatives(duplicates, names).tolist()
+
+
+def _related(cases: list[str], groups: dict[str, int], earlier: list[str], theirs: dict[str, int]) -> list[str]:
+    seen = {theirs[case] for case in earlier}
+    return [case for case in cases if groups[case] in seen]
+
+
+def too_few(splits: list[Split]) -> str | None:
+    """Why these splits cannot be trained on."""
+    for split in splits:
+        if not split.train or not split.test:
+            return (
+                f"the split leaves nothing to {'test' if split.train else 'train'} on: there are {len(split.groups)} "
+                f"cases in {len(set(split.groups.values()))} groups of relatives. Add cases, or change `split` or `folds`."
+            )
+    return None
