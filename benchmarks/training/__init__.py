@@ -1,0 +1,1 @@
+"""Training beside its peers: each contender is a process, and they take turns."""
