@@ -18,3 +18,10 @@ def pytest_runtest_setup(item):
 
         if not torch.cuda.is_available():
             pytest.skip("needs CUDA")
+
+
+@pytest.fixture
+def on_cpu(monkeypatch):
+    """Only a CPU repeats a run bit for bit."""
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    monkeypatch.setattr("lightseg.jobs.slots.gpus", dict)

@@ -1,19 +1,25 @@
 """The cost job: counts and times one network on one input."""
 
+import logging
+
 import torch
 
 from lightseg.evaluation.cost import measure_cost
-from lightseg.evaluation.device import default_device
+from lightseg.evaluation.device import default_device, device_name
 from lightseg.models.factory import build
 from lightseg.records.store import Store, cost_key
+from lightseg.study.base import slug
 from lightseg.study.runs import Configuration
 from lightseg.training.step_cost import COST_BATCH, measure_step
 
+log = logging.getLogger("lightseg")
+
 
 def record_cost(cell: Configuration, shape: tuple[int, ...], classes: int, store: Store) -> None:
-    if store.cost_paths(cost_key(cell.network, shape, classes)):
-        return
     device = default_device()
+    if slug(device_name(device)) in store.cost_devices(cost_key(cell.network, shape, classes)):
+        return
+    log.info("Measuring the cost of %s on %s.", cell.model, "×".join(map(str, shape)))
     cost = measure_cost(cell.network, shape, classes, device)
     if device.type == "cuda":
         try:

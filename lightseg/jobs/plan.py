@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import groupby
+from typing import TypeVar
 
 from lightseg.errors import LightsegError
 from lightseg.records.store import Store, cost_key
@@ -14,7 +14,10 @@ from lightseg.study.runs import PREDICTIONS, Configuration, Run, Study
 
 KINDS = ("missing", "download", "prepare", "preflight", "train", "cost")  # in an order that works
 RUNS_PER_JOB = 5
+COSTS_PER_JOB = 5  # their keys must fit in a file name
 SHORT_3D_EPOCHS = 50
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,10 @@ def find_cell(study: Study, name: str) -> Configuration:
         if cell.key == key:
             return cell
     raise LightsegError(f"The study has no job {name}. If its files changed while it ran, start it again.")
+
+
+def find_cells(study: Study, name: str) -> list[Configuration]:
+    return [find_cell(study, key) for key in name.partition(".")[2].split("+")]
 
 
 def find_runs(study: Study, name: str) -> list[Run]:
@@ -128,23 +135,34 @@ class Plan:
         for shared in by_cell.values():
             cell = shared[0].configuration
             per_job = RUNS_PER_JOB if cell.dataset.axes == 2 or cell.recipe.epochs <= SHORT_3D_EPOCHS else 1
-            for _, numbered in groupby(enumerate(shared), lambda pair, size=per_job: pair[0] // size):  # type: ignore[misc]
-                endings = "+".join(run.key.partition("-")[2] for _, run in numbered)
-                yield f"{cell_name(cell)}.{endings}", cell
+            for some in _chunks(shared, per_job):
+                yield f"{cell_name(cell)}.{'+'.join(run.key.partition('-')[2] for run in some)}", cell
 
     def _costing(self, cells: Sequence[Configuration]) -> list[Job]:
-        jobs: dict[str, Job] = {}
+        """Times compare on one kind of hardware only. Unless one has measured every network, this one does."""
+        measurable: dict[str, tuple[Configuration, tuple[Job, ...]]] = {}
         for cell in cells:
             if cell.network.family == PREDICTIONS:
                 continue
             if known := self.store.input_of(cell):
-                key = cost_key(cell.network, *known)
-                if key not in jobs and not self.store.cost_paths(key):
-                    jobs[key] = Job("cost", cell_name(cell))
+                measurable.setdefault(cost_key(cell.network, *known), (cell, ()))
             elif not self.missing_for(cell):
-                key = digest([cell.network.identity, cell.dataset.key, cell.recipe.size])
-                jobs.setdefault(key, Job("cost", cell_name(cell), self._preparing(cell)))
-        return list(jobs.values())
+                unknown = digest([cell.network.identity, cell.dataset.key, cell.recipe.size])
+                measurable.setdefault(unknown, (cell, self._preparing(cell)))
+        if not measurable or set.intersection(*map(self.store.cost_devices, measurable)):
+            return []
+        by_needs: dict[tuple[Job, ...], list[Configuration]] = {}
+        for cell, needs in measurable.values():
+            by_needs.setdefault(needs, []).append(cell)
+        return [
+            Job("cost", f"{cell_name(some[0])}.{'+'.join(cell.key for cell in some)}", needs)
+            for needs, sharing in by_needs.items()
+            for some in _chunks(sharing, COSTS_PER_JOB)
+        ]
+
+
+def _chunks(items: list[T], size: int) -> list[list[T]]:
+    return [items[first : first + size] for first in range(0, len(items), size)]
 
 
 def _unique(jobs: Iterable[Job]) -> list[Job]:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 
 from lightseg.errors import LightsegError
-from lightseg.jobs.plan import Plan, cache_size, find_cell, find_runs, needs_preflight, sites
+from lightseg.jobs.plan import Plan, cache_size, find_cell, find_cells, find_runs, needs_preflight, sites
 from lightseg.jobs.slots import device_slot
 from lightseg.records.store import cost_key
 from lightseg.study.runs import PREDICTIONS, Configuration, Run
@@ -58,11 +58,11 @@ def train(plan: Plan, name: str) -> None:
 
 
 def cost(plan: Plan, name: str) -> None:
-    cell = find_cell(plan.study, name)
     with device_slot():
         from lightseg.jobs.cost import record_cost
 
-        record_cost(cell, *_input_of(cell, plan), plan.store)
+        for cell in find_cells(plan.study, name):
+            record_cost(cell, *_input_of(cell, plan), plan.store)
 
 
 def verify(plan: Plan, name: str) -> None:

@@ -71,6 +71,9 @@ class Store:
         found = {path.name: path for shelf in shelves for path in sorted(shelf.glob(f"cost/{key}-*.json"))}
         return list(reversed(found.values()))
 
+    def cost_devices(self, key: str) -> set[str]:
+        return {path.stem.partition("-")[2] for path in self.cost_paths(key)}
+
     def costs(self, key: str) -> list[Cost]:
         return [_read(Cost, path) for path in self.cost_paths(key)]
 

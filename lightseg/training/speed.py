@@ -4,6 +4,7 @@ import logging
 import os
 import shutil
 from dataclasses import dataclass
+from functools import cache
 from importlib.util import find_spec
 
 import torch
@@ -40,10 +41,10 @@ def fastest(model: nn.Module, device: torch.device, recipe: Recipe, work: float)
         keep_freed_memory()
     bf16 = recipe.precision == "mixed" and trains_in_bf16(model, device)
     if recipe.precision == "mixed" and not supports_bf16(device):
-        log.info("This device has no bfloat16, so training runs in float32, more slowly.")
+        _say_once("This device has no bfloat16, so training runs in float32, more slowly.")
     compiled = {"0": False, "1": True}.get(os.environ.get("LIGHTSEG_COMPILE", ""), work >= COMPILING_PAYS[device.type])
     if compiled and (lacking := _lacking_to_compile(device)):
-        log.info("There is no %s, so training runs without compiling, more slowly.", lacking)
+        _say_once(f"There is no {lacking}, so training runs without compiling, more slowly.")
         compiled = False
     return Speed(device, bf16, compiled, device.type == "cuda", recipe.accumulate, recipe.recompute)
 
@@ -54,6 +55,11 @@ def place(model: nn.Module, axes: int, speed: Speed) -> None:
     for parameter in model.parameters():
         if parameter.dim() == axes + 2:
             parameter.data = parameter.data.contiguous(memory_format=memory_format(axes))
+
+
+@cache
+def _say_once(message: str) -> None:
+    log.info("%s", message)
 
 
 def _lacking_to_compile(device: torch.device) -> str | None:
