@@ -1,7 +1,9 @@
 """Files outside a prepared dataset: new inputs for a network, and masks that any tool has made."""
 
-from collections import defaultdict
+import os
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -16,23 +18,46 @@ from lightseg.data.normalising import normalise
 from lightseg.data.survey import flat_placement, solid_mask
 from lightseg.errors import LightsegError
 from lightseg.study.base import slug
-from lightseg.study.cases import MASK_SUFFIX, by_stem, group_channels, is_volume, mask_owners, readable, stem
+from lightseg.study.cases import (
+    MASK_SUFFIX,
+    UNREAD_ENDING,
+    by_stem,
+    group_channels,
+    is_volume,
+    mask_owners,
+    readable,
+    stem,
+)
 from lightseg.study.datasets import problem_report
 from lightseg.study.layouts import matching
 from lightseg.study.sources import Reading, catalogue
 from lightseg.study.storage import ARCHIVES, File, list_files, on_disk
 
+OVERLAYS, PROBABILITIES = "overlays", "probabilities"  # the folders that `lightseg predict` puts beside its masks
 
-def _files_at(path: Path) -> list[File]:
+
+def _files_at(path: Path, skip: Iterable[Path] = (), unread: list[str] | None = None) -> list[File]:
+    """Without the folders `skip`. Images in other formats are noted in `unread`."""
+    advice = "is in a format that is not read. Save it as PNG, JPEG, TIFF, BMP or NIfTI."
     if path.is_file() and path.suffix.lower() not in ARCHIVES:
         if not (files := readable([on_disk(path)])):
-            raise LightsegError(f"{path} is in a format that is not read. Save it as PNG, JPEG, TIFF, BMP or NIfTI.")
+            raise LightsegError(f"{path} {advice}")
         return files
     if not path.exists():
         raise LightsegError(f"{path} does not exist.")
-    if not (files := readable(list_files(path))):
+    home = path.resolve()
+    inner = (path / other.relative_to(home) for other in map(Path.resolve, skip) if home in other.parents)
+    skipped = tuple(os.path.normpath(folder) + os.sep for folder in inner)
+    listed = [file for file in list_files(path) if not os.path.normpath(file.path).startswith(skipped)]
+    if not (files := readable(listed)):
         raise LightsegError(f"{path} holds no PNG, JPEG, TIFF, BMP or NIfTI files.")
+    if unread is not None:
+        unread += [f"{file} {advice}" for file in listed if UNREAD_ENDING.search(file.name)]
     return files
+
+
+def _masks_at(path: Path, skip: Iterable[Path] = ()) -> list[File]:
+    return _files_at(path, [*skip, path / OVERLAYS, path / PROBABILITIES])
 
 
 def _refuse(where: object, problems: list[str]) -> None:
@@ -40,48 +65,77 @@ def _refuse(where: object, problems: list[str]) -> None:
         raise LightsegError(problem_report(str(where), problems))
 
 
-def find_inputs(paths: Iterable[Path], data: Preprocessing) -> dict[str, tuple[File, ...]]:
+def find_inputs(
+    paths: Iterable[Path], data: Preprocessing, problems: list[str] | None = None, skip: Iterable[Path] = ()
+) -> dict[str, tuple[File, ...]]:
     """The cases in these files, folders and archives, by sorted name: one file each, or one for each channel.
 
     A case is named by its stem, without the channel endings of nnU-Net (`_0000`) and BraTS (`_flair`). In a
-    folder, a mask beside its image (`a_mask.png`, `a_seg.nii.gz`) is no input. Two cases with one name are refused.
+    folder, a mask beside its image (`a_mask.png`, `a_seg.nii.gz`) is no input, nor are the folders `skip`.
+    What cannot be a case, such as two files with one name, is noted in `problems`, or without that list refused.
     """
+    wrong = [] if problems is None else problems
     files: dict[tuple[object, ...], File] = {}
     for path in paths:
-        own = _files_at(path)
+        try:
+            own = _files_at(path, skip, wrong)
+        except LightsegError as error:
+            wrong.append(str(error))
+            continue
         names = {stem(file.name) for file in own}
         for file in own:
-            if not (MASK_SUFFIX.search(name := stem(file.name)) and MASK_SUFFIX.sub("", name) in names):
+            if is_volume(file.name) != (data.axes == 3):
+                wrong.append(f"{file} is {5 - data.axes}D, but the network is {data.axes}D. Leave it out.")
+            elif not (MASK_SUFFIX.search(name := stem(file.name)) and MASK_SUFFIX.sub("", name) in names):
                 files.setdefault((Path(file.path).absolute(), file.member, file.offset), file)
-    problems: list[str] = []
-    singles = by_stem(files.values(), problems)
-    for file in singles.values():
-        if is_volume(file.name) != (data.axes == 3):
-            problems.append(f"{file} is {5 - data.axes}D, but the network is {data.axes}D. Leave it out.")
-    _refuse("inputs", problems)
-    stacks = _brats_channels(singles.values(), data) or group_channels(singles) or {}
-    # Frames numbered 0000, 0001, … are not channels, and a lone `_0000` is.
-    lone = all(len(files) == 1 and stem(files[0].name).endswith("_0000") for files in stacks.values())
-    numbered = all(len(files) == data.channels > 1 for files in stacks.values())
-    if data.axes == 2 and data.channels == 3 and not lone:
-        numbered = numbered and all(
-            pictures.is_grey(files[0]) and stem(files[0].name).endswith("_0000") for files in stacks.values()
-        )
-    cases = stacks if stacks and (lone or numbered) else {name: (file,) for name, file in singles.items()}
+    uses = Counter(stem(file.name) for file in files.values())
+    singles = {name: file for name, file in by_stem(files.values(), wrong).items() if uses[name] == 1}
+    lacking: dict[str, str] = {}  # a case's missing channel
+    stacks = _brats_channels(singles.values(), data, lacking) or _numbered_channels(singles, data, lacking)
+    wrong += [f"{name} lacks its channel {channel}. Add it." for name, channel in lacking.items()]
+    stacked = {file for own in stacks.values() for file in own}
+    cases = {name: own for name, own in stacks.items() if name not in lacking}
+    for name, file in singles.items():
+        if name in stacks:
+            wrong.append(f"{file} and {stacks[name][0]} have the same identifier. Rename or remove one.")
+        elif file not in stacked and MASK_SUFFIX.sub("", name) not in stacks:
+            cases[name] = (file,)
+    if problems is None:
+        _refuse("inputs", wrong)
     return dict(sorted(cases.items()))
 
 
-def _brats_channels(files: Collection[File], data: Preprocessing) -> dict[str, tuple[File, ...]] | None:
+def _brats_channels(
+    files: Collection[File], data: Preprocessing, lacking: dict[str, str]
+) -> dict[str, tuple[File, ...]]:
     for patterns in (catalogue()[name].patterns for name in ("brats2021", "brats2023")):
         assert patterns
         found: dict[str, dict[str, File]] = defaultdict(dict)
         for file, match in matching(files, patterns.images):
             found[match["id"]][match["channel"].lower()] = file
         if found and data.channels == len(patterns.channels):
-            absent = [(name, channel) for name in found for channel in patterns.channels if channel not in found[name]]
-            _refuse("inputs", [f"{name} lacks its channel {channel}. Add it." for name, channel in absent])
-            return {name: tuple(own[channel] for channel in patterns.channels) for name, own in found.items()}
-    return None
+            lacking |= {name: channel for name in found for channel in patterns.channels if channel not in found[name]}
+            return {name: tuple(own[key] for key in patterns.channels if key in own) for name, own in found.items()}
+    return {}
+
+
+def _numbered_channels(
+    files: dict[str, File], data: Preprocessing, lacking: dict[str, str]
+) -> dict[str, tuple[File, ...]]:
+    """Frames numbered 0000, 0001, … are not channels, and a lone `_0000` is."""
+    stacks = group_channels({name: file for name, file in files.items() if group_channels({name: file})}) or {}
+    if all(len(own) == 1 and f"{name}_0000" in files for name, own in stacks.items()):
+        return stacks
+    numbers = [f"{number:04}" for number in range(data.channels)]
+    absent = {name: f"{name}_{number}" for name in stacks for number in numbers if f"{name}_{number}" not in files}
+    whole = [name for name in stacks if name not in absent]
+    if not whole or data.channels == 1 or max(map(len, stacks.values())) > data.channels:
+        return {}
+    with suppress(LightsegError):  # reading the case reports it
+        if data.axes == 2 and data.channels == 3 and not pictures.is_grey(stacks[whole[0]][0]):
+            return {}
+    lacking |= absent
+    return stacks
 
 
 @dataclass(frozen=True)
@@ -123,14 +177,15 @@ class MaskPair(NamedTuple):
     references: tuple[File, ...]  # their union counts
 
 
-def pair_masks(predictions: Path, references: Path) -> dict[str, MaskPair]:
+def pair_masks(predictions: Path, references: Path, subset: bool = False) -> dict[str, MaskPair]:
     """By the sorted stems of the predictions; each path is a folder, an archive or one file.
 
     `a.png` pairs with `a.png`, `a_mask.png` or `a_seg.nii.gz`, either way round. Where references lie among their
     images, those with such an ending count. A file without a partner is refused, and all are named at once.
+    With `subset`, references may lack a prediction.
     """
     problems: list[str] = []
-    made, true = (by_stem(_files_at(path), problems) for path in (predictions, references))
+    made, true = (by_stem(_masks_at(path), problems) for path in (predictions, references))
     if len(made) == len(true) == 1 and predictions.is_file() and references.is_file():
         return {name: MaskPair(file, tuple(true.values())) for name, file in made.items()}
     marked = {name: file for name, file in true.items() if MASK_SUFFIX.search(name)}
@@ -144,7 +199,8 @@ def pair_masks(predictions: Path, references: Path) -> dict[str, MaskPair]:
     for name, file in true.items():
         owner = owners[name] or cores.get(MASK_SUFFIX.sub("", name))
         owned[owner].append(file)
-    problems += [f"{file} has no prediction. Add one (an empty mask, if nothing was found)." for file in owned[None]]
+    advice = "Add one (an empty mask, if nothing was found), or use --subset."
+    problems += [f"{file} has no prediction. {advice}" for file in owned[None] if not subset]
     problems += [f"{file} has no reference. Add one, or remove it." for name, file in made.items() if name not in owned]
     _refuse(predictions, problems)
     return {name: MaskPair(made[name], tuple(owned[name])) for name in sorted(made)}
@@ -179,14 +235,16 @@ def _require_shape(mask: Mask, file: File, shape: tuple[int, ...], other: object
         raise LightsegError(f"{file} is {own}, but {other} is {wanted}. Save predictions at the original size.")
 
 
-def read_predictions(folder: Path, cache: Cache, cases: Sequence[str]) -> Callable[[str], np.ndarray]:
+def read_predictions(
+    folder: Path, cache: Cache, cases: Sequence[str], skip: Iterable[Path] = ()
+) -> Callable[[str], np.ndarray]:
     """A thread-safe function from each of `cases` to another tool's mask, shaped and numbered as `cache.reference`.
 
     Cases without a file are refused at once; files of other cases are ignored. A mask may hold the dataset's own
     values or class indices (BraTS's 4, or nnU-Net's 3), and a binary one any single value.
     """
     problems: list[str] = []
-    files = by_stem(_files_at(folder), problems)
+    files = by_stem(_masks_at(folder, skip), problems)
     owners = mask_owners(cache.placements, files)
     slugs = mask_owners(cache.placements, [slug(name) for name, owner in owners.items() if not owner])
     found: dict[str | None, list[File]] = defaultdict(list)

@@ -2,12 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 
 import numpy as np
 
 from lightseg.data.cache import Index
-from lightseg.data.duplicates import duplicate_groups, join
+from lightseg.data.duplicates import join
 from lightseg.errors import LightsegError
 from lightseg.study.datasets import Dataset
 
@@ -45,11 +44,6 @@ def _refuse_hidden_patients(cases: list[str]) -> None:
                     f"{first} and {second} look like two images of one patient, who must stay on one side of a split. "
                     f"Set `group: '{pattern}'` if so, or `group: none` if every image is of another patient."
                 )
-
-
-def near_duplicates(dataset: Dataset, signatures: Sequence[np.ndarray]) -> np.ndarray:
-    """A group number for each case of the dataset, and then of each external site."""
-    return duplicate_groups(np.concatenate(signatures), 0.9 if dataset.axes == 2 else 0.99)
 
 
 def relatives(duplicates: np.ndarray, names: list[str | None]) -> np.ndarray:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lightseg.data.cache import Index
-from lightseg.data.relatives import near_duplicates, patients, relatives
+from lightseg.data.duplicates import duplicate_groups
+from lightseg.data.relatives import patients, relatives
 from lightseg.data.splitting import divide
 from lightseg.records.split import Split
 from lightseg.study.datasets import Dataset
@@ -27,7 +28,7 @@ def make_splits(dataset: Dataset, own: Known, sites: Mapping[str, Known]) -> lis
     shared = {}
     for site in dataset.test_on:
         known = sites[site.name]
-        numbers = _groups(site, [own, known], names + patients(site, known.index), dataset)
+        numbers = _groups(site, [own, known], names + patients(site, known.index))
         spans = pairwise(accumulate([0, len(names), len(known.index.rows)]))
         shared[site.name] = [
             dict(zip(one.index.rows, numbers[slice(*span)], strict=True))
@@ -52,10 +53,10 @@ def make_splits(dataset: Dataset, own: Known, sites: Mapping[str, Known]) -> lis
     return splits
 
 
-def _groups(dataset: Dataset, known: list[Known], names: list[str | None], home: Dataset | None = None) -> list[int]:
+def _groups(dataset: Dataset, known: list[Known], names: list[str | None]) -> list[int]:
     duplicates = np.arange(len(names))
     if dataset.split.get("duplicates", True):
-        duplicates = near_duplicates(home or dataset, [one.signatures for one in known])
+        duplicates = duplicate_groups(np.concatenate([one.signatures for one in known]), dataset.axes)
     return relatives(duplicates, names).tolist()
 
 

@@ -35,6 +35,11 @@ class Grid(NamedTuple):
     def spacing(self) -> tuple[float, ...]:
         return tuple(float(f"{length:.6g}") for length in np.linalg.norm(self.affine[:3, :3], axis=0))
 
+    def turned_back(self, array: np.ndarray) -> np.ndarray:
+        """With its first three axes as the file has them."""
+        back = orientations.ornt_transform(orientations.axcodes2ornt("RAS"), self.turn)
+        return orientations.apply_orientation(array, back)
+
 
 @contextmanager
 def _opened(file: File, whole: bool) -> Iterator[tuple[IO[bytes], Grid]]:
@@ -122,13 +127,15 @@ def require_same_grid(grid: Grid, file: object, other: Grid, other_file: object)
 
 
 def write_volume_mask(path: Path, classes: np.ndarray, values: Sequence[Value], grid: Grid) -> None:
-    """With the axes, affines and units of the file that `grid` was read from."""
     numbers = np.array(values, np.int64)
     table = numbers.astype(np.result_type(*map(np.min_scalar_type, (numbers.min(), numbers.max()))))
-    back = orientations.ornt_transform(orientations.axcodes2ornt("RAS"), grid.turn)
-    array = orientations.apply_orientation(table[classes], back).reshape(grid.header.get_data_shape()[:3])
+    write_volume(path, grid.turned_back(table[classes]).reshape(grid.header.get_data_shape()[:3]), grid)
+
+
+def write_volume(path: Path, array: np.ndarray, grid: Grid) -> None:
+    """An array in the axes of the file that `grid` was read from, with that file's affines and units."""
     header = grid.header.copy()
-    header.set_data_dtype(table.dtype)
+    header.set_data_dtype(array.dtype)
     header.set_intent("none")
     header["cal_min"] = header["cal_max"] = header["vox_offset"] = 0
     kind = nib.Nifti2Image if isinstance(header, nib.Nifti2Header) else nib.Nifti1Image

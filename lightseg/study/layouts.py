@@ -104,15 +104,20 @@ def by_patterns(files: list[File], patterns: Patterns, normal: bool, safe_ids: b
         elif absent := [channel for channel in patterns.channels if channel not in channels]:
             listing.problems.append(f"{first} lacks its channel {absent[0]}. Add it, or remove the case.")
         else:
-            patient = re.search(patterns.group, name) if patterns.group else None
             stack = tuple(channels[channel] for channel in patterns.channels or [""])
             union = tuple(masks.get(name, {}).values())
-            listing.cases.append(Case(name, stack, union, patient[1] if patient else None, parts.get(name)))
+            listing.cases.append(Case(name, stack, union, _patient(name, patterns), parts.get(name)))
     for name in sorted(masks.keys() - images.keys()):
         mask = next(iter(masks[name].values()))
         listing.problems.append(f"{mask} is a mask without an image. Add the image, or remove the mask.")
     listing.notes = [f"{count} {reason}" for reason, count in left_out.items()]
     return listing
+
+
+def _patient(case: str, patterns: Patterns) -> str | None:
+    if not patterns.group or not (match := re.search(patterns.group, case)):
+        return None
+    return str((int(match[1]) + 1) // 2) if patterns.paired else match[1]
 
 
 def _detect(files: list[File]) -> Listing:

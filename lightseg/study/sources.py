@@ -104,6 +104,7 @@ class Patterns(Settings):
     normal: str | None = None  # ids of scans without a lesion, which need no mask
     unlabelled: bool = False  # whole folders of images may lack masks
     group: str | None = None  # finds the patient in an id
+    paired: bool = False  # `group` finds a number, and 1 and 2, 3 and 4, … are one patient
 
 
 class Archive(Settings):

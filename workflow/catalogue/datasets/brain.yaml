@@ -96,5 +96,8 @@ hippocampus:
   patterns:
     images: 'imagesTr/(?P<id>hippocampus_\d{3})\.nii(?:\.gz)?'
     masks: 'labelsTr/(?P<id>hippocampus_\d{3})\.nii(?:\.gz)?'
+    # Inferred: an odd number and the next share their intensity scale, as the two sides of one scan would.
+    group: '(\d{3})'
+    paired: true
   recognise: 'imagesTr/hippocampus_\d{3}\.nii(?:\.gz)?'
   reading: {labels: {anterior: 1, posterior: 2}, lateral: false}
