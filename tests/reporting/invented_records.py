@@ -76,6 +76,9 @@ def write_record(store, run, parts, params=20_000, alone=True, seconds=60.0, **c
         soft_dice=0.9,
     )  # fmt: skip
     curves = Curves(loss=(1 - rising).tolist(), val_epochs=epochs.tolist(), val_dice=rising.tolist())
+    counts = {"train": 100} | {name: len(parts[name].cases) if name in parts else 0 for name in ("val", "test")}
+    if len(cell.dataset.sources) > 1:
+        counts |= {f"{part}/{source.name}": 10 for part in counts for source in cell.dataset.sources}
     trained = cell.network.family != PREDICTIONS
     fields = {
         "format": 1,
@@ -85,7 +88,7 @@ def write_record(store, run, parts, params=20_000, alone=True, seconds=60.0, **c
         "seed": run.seed,
         "fold": run.fold,
         "split_digest": "split",
-        "counts": {"train": 100} | {name: len(parts[name].cases) if name in parts else 0 for name in ("val", "test")},
+        "counts": counts,
         "input_shape": (cell.dataset.channels or 3, *(cell.recipe.size or (64, 64, 64))),
         "classes": cell.dataset.classes or 2,
         "params": params if trained else None,
