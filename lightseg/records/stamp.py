@@ -10,6 +10,11 @@ from lightseg.study.runs import Run
 
 def stamp(run: Run, split: Split, device: str) -> dict[str, Any]:
     cell = run.configuration
+    parts = {"train": split.train, "val": split.val, "test": split.test}
+    # A merged dataset's ids start with their source, and the table of its parts counts each.
+    for source in cell.dataset.sources if len(cell.dataset.sources) > 1 else ():
+        for part in ("train", "val", "test"):
+            parts[f"{part}/{source.name}"] = [case for case in parts[part] if case.startswith(f"{source.name}-")]
     return {
         "format": RECORD_FORMAT,
         "key": run.key,
@@ -18,6 +23,6 @@ def stamp(run: Run, split: Split, device: str) -> dict[str, Any]:
         "seed": run.seed,
         "fold": run.fold,
         "split_digest": split.digest,
-        "counts": {"train": len(split.train), "val": len(split.val), "test": len(split.test)},
+        "counts": {part: len(cases) for part, cases in parts.items()},
         "provenance": provenance(device),
     }

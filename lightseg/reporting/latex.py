@@ -78,7 +78,7 @@ def as_latex(sheet: Sheet) -> str:
         title = latex_text(sheet.title)
         lines += [
             r"\begin{table*}",
-            r"\centering",
+            r"\centering\setlength{\tabcolsep}{4pt}",
             rf"\caption{{{title}}}\label{{tab:{sheet.name}}}" if page is pages[0] else rf"{title} (continued)\par",
             r"\smallskip\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{columns}}}",

@@ -48,7 +48,7 @@ def _tiles(cache: Cache, case: str) -> tuple[np.ndarray, np.ndarray]:
 def _samples(job: Job, prepared: Prepared) -> Picture:
     dataset = job.cells[0].dataset
     train = prepared.split(job.cells[0].folds[0]).train
-    sources = [[case for case in train if case.startswith(f"{source.name}/")] for source in dataset.sources]
+    sources = [[case for case in train if case.startswith(f"{source.name}-")] for source in dataset.sources]
     sources = list(filter(None, sources)) or [train]
     each = -(-SAMPLES // len(sources))
     cases = list(
