@@ -9,10 +9,13 @@ from lightseg.errors import LightsegError
 
 COMMANDS = [
     "run",
+    "check",
     "models",
     "job",
     "report",
     "profile",
+    "predict",
+    "score",
     "export",
 ]
 

@@ -1,11 +1,14 @@
 """A dataset's splits as they are stored: its parts, its groups of relatives and its leaks."""
 
+import json
 from collections.abc import Mapping
 from itertools import accumulate, pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from lightseg.atomic import write_text
 from lightseg.data.cache import Index
 from lightseg.data.duplicates import duplicate_groups
 from lightseg.data.relatives import patients, relatives
@@ -71,6 +74,16 @@ def too_few(splits: list[Split]) -> str | None:
         if not split.train or not split.test:
             return (
                 f"the split leaves nothing to {'test' if split.train else 'train'} on: there are {len(split.groups)} "
-                f"cases in {len(set(split.groups.values()))} groups of relatives. Add cases, or change `split` or `folds`."
+                f"cases in {len(set(split.groups.values()))} groups of relatives. "
+                "Add cases, or change `split` or `folds`."
             )
     return None
+
+
+def write_for_nnunet(splits: list[Split], path: Path) -> None:
+    """nnU-Net reads `train` and `val`, and ignores `test`. It needs a `val`, so the test part stands in for none."""
+    folds = [
+        {"train": split.train} | ({"val": split.val, "test": split.test} if split.val else {"val": split.test})
+        for split in splits
+    ]
+    write_text(path, json.dumps(folds, indent=1) + "\n")

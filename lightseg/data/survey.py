@@ -86,8 +86,10 @@ def survey(
 
 
 def _list(dataset: Dataset) -> Listing:
-    if dataset.missing and not all(source.paths or source.layout == "phantoms" for source in dataset.sources):
+    if any(source.layout == "catalogue" and not source.paths for source in dataset.sources):
         raise LightsegError(dataset.missing)
+    if absent := [path for source in dataset.sources if source.archives for path in source.paths if not path.exists()]:
+        raise LightsegError(f"{absent[0]} is not downloaded yet. Run the study, or give the `path` of your copy.")
     whole = Listing(knows_patients=True)
     for source in dataset.sources:
         own = find_cases(source)
