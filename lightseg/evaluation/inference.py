@@ -69,7 +69,7 @@ def volume_logits(model: Forward, image: Tensor, size: Sequence[int], batch: int
     batch = batch or batch_for(size, image.device)
     for first in range(0, len(windows), batch):
         group = windows[first : first + batch]
-        logits = batch_logits(model, torch.stack([image[:, *window] for window in group]))
+        logits = batch_logits(model, torch.stack([image[:, *window].float() for window in group]))
         if first == 0:
             home = _home_for(logits.shape[1] * image[0].numel(), image.device)
             total = torch.zeros(logits.shape[1], *image.shape[1:], device=home)
