@@ -124,7 +124,7 @@ def _numbered_channels(
 ) -> dict[str, tuple[File, ...]]:
     """Frames numbered 0000, 0001, … are not channels, and a lone `_0000` is."""
     stacks = group_channels({name: file for name, file in files.items() if group_channels({name: file})}) or {}
-    if all(len(own) == 1 and f"{name}_0000" in files for name, own in stacks.items()):
+    if len(stacks) == len(files) and all(f"{name}_0000" in files for name in stacks):
         return stacks
     numbers = [f"{number:04}" for number in range(data.channels)]
     absent = {name: f"{name}_{number}" for name in stacks for number in numbers if f"{name}_{number}" not in files}

@@ -1,8 +1,7 @@
 """What a network costs: parameters, products, latency and memory."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from functools import partial
 from importlib.util import find_spec
 from itertools import chain
@@ -14,7 +13,7 @@ from torch import Tensor, nn
 
 from lightseg.errors import LightsegError
 from lightseg.evaluation.counting import count_with_ptflops, countable
-from lightseg.evaluation.device import device_name, keep_freed_memory, memory_format
+from lightseg.evaluation.device import cpu_threads, device_name, keep_freed_memory, memory_format
 from lightseg.evaluation.folding import for_inference
 from lightseg.evaluation.inference import exactly
 from lightseg.evaluation.memory import working_bytes
@@ -71,7 +70,7 @@ def measure_cost(
             continue
         place = device if engine == "gpu" else CPU
         try:
-            with _cpu_threads(threads):
+            with cpu_threads(threads):
                 if engine == "onnx":
                     run = export_onnx(create(), shape, {}, threads).run
                     latency[engine] = time_calls(partial(run, np.zeros((1, *shape), np.float32)))
@@ -121,16 +120,6 @@ def _obstacle(engine: str, device: torch.device, macs: int) -> str | None:
         return f"{macs / 1e9:,.0f} GMACs would take too long on a CPU; the limit is {MAX_CPU_MACS / 1e9:.0f}"
     needed = ("onnx", "onnxscript", "onnxruntime") if engine == "onnx" else ()
     return next((f"{library} is not installed" for library in needed if not find_spec(library)), None)
-
-
-@contextmanager
-def _cpu_threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 def _forward(model: nn.Module, image: Tensor) -> None:

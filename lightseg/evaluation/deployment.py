@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from lightseg.atomic import replacing
+from lightseg.data.cache import Preprocessing
+from lightseg.data.normalising import MIN_BACKGROUND
 from lightseg.errors import LightsegError
 from lightseg.evaluation.inference import MEAN, STD
 from lightseg.evaluation.onnx_export import export_onnx
@@ -37,17 +39,33 @@ def export_weights(weights: Path, out: Path, create: str | None = None) -> list[
 
 
 def _usage(description: Description) -> dict[str, str]:
-    preprocessing, sides = description.preprocessing, "×".join(map(str, description.size))
-    if preprocessing.axes == 2:
-        colours = {1: "grey", 3: "RGB"}.get(preprocessing.channels, f"{preprocessing.channels} channels")
-        before = f"Read as 8-bit {colours}, resize to {sides} (height × width), then (x / 255 − {MEAN}) / {STD}."
+    data, sides = description.preprocessing, "×".join(map(str, description.size))
+    if data.axes == 2:
+        colours = {1: "grey", 3: "RGB"}.get(data.channels, f"{data.channels} channels")
+        before = (
+            f"Read as 8-bit {colours}{', turned by its EXIF data' * data.exif}; resize to {sides} (height × width) "
+            f"with Pillow's bilinear filter, which antialiases; then (x / 255 − {MEAN}) / {STD}."
+        )
         back = "Resize the logits bilinearly to the image's size"
     else:
-        spacing = "×".join(f"{step:g}" for step in preprocessing.spacing or ())
-        before = f"Crop to the body, z-score each channel, resample to {spacing} mm, and cut patches of {sides}."
-        back = "Blend patches that overlap by half, resample the logits linearly to the crop's size"
+        spacing = "×".join(f"{step:g}" for step in data.spacing or ())
+        before = (
+            f"Turn the axes to RAS; {_intensities(data)}; resample linearly to {spacing} mm; cut patches of {sides}."
+        )
+        back = "Blend patches that overlap by half, resample the logits linearly to the original voxels"
     background = ", set channel 0 to zero" if description.decoding == "sigmoid" else ""
     return {
-        "input": f"'image', float32, 1×{preprocessing.channels}×{sides}. {before}",
-        "output": f"'logits', one channel for each of {list(preprocessing.classes)}. {back}{background}, take the argmax.",
+        "input": f"'image', float32, 1×{data.channels}×{sides}. {before}",
+        "output": f"'logits', a channel for each of {list(data.classes)}. {back}{background}, and take the argmax.",
     }
+
+
+def _intensities(data: Preprocessing) -> str:
+    share = f"{MIN_BACKGROUND:.0%}"
+    z_score = f"z-score each, over its non-zero voxels alone if at least {share} are zero"
+    if not data.window:
+        return f"of the channels, {z_score}; if that holds for all, crop to the non-zero voxels"
+    window = "clip {} to {:g}…{:g} and map that range to −2…2"
+    if data.ct is None:
+        return window.format("each channel", *data.window)
+    return f"{window.format(f'the channels {list(data.ct)}', *data.window)}; of the others, {z_score}"

@@ -3,6 +3,8 @@
 import ctypes
 import platform
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -38,6 +40,16 @@ def trains_in_bf16(model: torch.nn.Module, device: torch.device) -> bool:
     convolutions = (layer for layer in model.modules() if isinstance(layer, torch.nn.modules.conv._ConvNd))
     dilated = any(max(layer.dilation) > 1 for layer in convolutions)
     return supports_bf16(device) and not (dilated and device.type == "cpu")
+
+
+@contextmanager
+def cpu_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def keep_freed_memory() -> None:

@@ -18,7 +18,9 @@ from lightseg.errors import LightsegError
 from lightseg.evaluation.weights import Description, read_weights, without_pretraining
 from lightseg.models.factory import build
 from lightseg.models.padding import Padded, padded_size
+from lightseg.study.base import validate
 from lightseg.study.networks import Network, catalogue, resolve_network
+from lightseg.study.sources import Reading
 
 MAX_VOXELS = 2**25  # of a padded image or patch
 MAX_CHANNELS = 256  # and classes
@@ -60,6 +62,8 @@ def rebuild(path: Path, create: str | None = None) -> Trained:
         problem = str(error).splitlines()[-1].strip()[:300]
         shape = f"{preprocessing.channels} channels and {len(preprocessing.classes)} classes"
         raise LightsegError(f"{path} does not fit {network.name} with {shape}: {problem}") from None
+    if any(tensor.isnan().any() for tensor in tensors.values()):
+        raise LightsegError(f"{path} holds NaN weights, which would give empty masks. Train the run again.")
     return Trained(model.eval(), description)
 
 
@@ -74,6 +78,11 @@ def _check_sizes(description: Description) -> None:
         raise LightsegError(f"its input, once padded, must have at most {MAX_VOXELS:,} pixels or voxels.")
     if not (1 <= preprocessing.channels <= MAX_CHANNELS and 2 <= len(preprocessing.classes) <= MAX_CHANNELS):
         raise LightsegError(f"it must have 1 to {MAX_CHANNELS} channels, and 2 to {MAX_CHANNELS} classes.")
+    if len(preprocessing.values) not in (0, len(preprocessing.classes)):
+        raise LightsegError("it must give one mask value for each class.")
+    # The rules by which a study's labels and window were accepted.
+    labels = {f"class {index}" if index else "background": value for index, value in enumerate(preprocessing.values)}
+    validate(Reading, {"window": preprocessing.window, "labels": labels or None}, "its data")
 
 
 def _trusted(claimed: Network, create: str | None) -> Network:

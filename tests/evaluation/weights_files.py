@@ -28,3 +28,24 @@ def write_weights(path, name="simpleunet-16", size=(32, 32), preprocessing=None,
             model(torch.randn(2, preprocessing.channels, *size))
     save_weights(path, model.eval(), network, preprocessing, size, "softmax", "key")
     return model
+
+
+COPYING_NETWORK = """
+import torch
+
+class Bright(torch.nn.Module):
+    def __init__(self, in_channels, classes, level=0.0, shift=0):
+        super().__init__()
+        self.level, self.shift = level, shift
+
+    def forward(self, image):
+        return torch.cat([torch.full_like(image[:, :1], self.level), image[:, :1].roll(self.shift, -1)], 1)
+"""
+BRIGHT = "copying_network:Bright"
+
+
+def write_copying_weights(path, size=(32, 32), channels=3, options=None, **facts):
+    """A network whose margin is its first channel, less `level`. Load it from its folder, with `create=BRIGHT`."""
+    path.with_name("copying_network.py").write_text(COPYING_NETWORK)
+    write_weights(path, BRIGHT, size, preprocessing_for(size, channels, **facts), options=options)
+    return path
