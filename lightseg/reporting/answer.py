@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from lightseg.records.run import Record
 from lightseg.reporting import statistics
-from lightseg.reporting.comparison import Comparison, affordable, interval_text, latencies, part_name
+from lightseg.reporting.comparison import Comparison, affordable, among_repeated, interval_text, latencies, part_name
 from lightseg.reporting.costs import Costs
 from lightseg.reporting.names import is_trained, names_of
 from lightseg.reporting.page import Answer
@@ -46,6 +46,7 @@ def answer(comparison: Comparison, costs: Costs, variants: dict[str, set[str]]) 
     details = [
         ("Score", _score(comparison, results)),
         ("How sure", _certainty(comparison, names, results)),
+        ("With several runs", _repeated(comparison, names, costs)),
         ("Cost", _cost(leader, comparison.cells, costs)),
         ("Budget", _budget(comparison, fitting, names, results)),
         ("Smallest adequate", _smallest(comparison, fitting, names, costs)),
@@ -120,6 +121,11 @@ def _certainty(comparison: Comparison, names: dict[Configuration, str], results:
                 rivals[index] += f" ({signed(100 * lead.gap.mean)}{interval})"
         sentences += [phrase.format(_listed(rivals))] if rivals else []
     return " ".join(sentences)
+
+
+def _repeated(comparison: Comparison, names: dict[Configuration, str], costs: Costs) -> str:
+    among = among_repeated(comparison, costs)
+    return f"{names[among.leader]} is the choice. {_certainty(among, names, costs.results)}" if among else ""
 
 
 def _parameters(millions: float) -> str:

@@ -75,6 +75,12 @@ def compare(cells: list[Configuration], costs: Costs, part: str | None = None) -
     return None
 
 
+def among_repeated(comparison: Comparison, costs: Costs) -> Comparison | None:
+    """A leader that was trained once gets no verdict, which need not silence those that were trained more often."""
+    cells = [cell for cell in comparison.cells if len(costs.results.finished(cell)) > 1]
+    return compare(cells, costs) if comparison.leader not in cells and len(cells) > 1 else None
+
+
 def against(leader: Configuration, cells: list[Configuration], results: Results, chosen: str, part: str) -> Comparison:
     rivals = [cell for cell in cells if cell is not leader]
     gaps = [results.difference(leader, rival, results.ranking(leader, part)) for rival in rivals]

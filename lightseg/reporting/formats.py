@@ -40,12 +40,13 @@ def csv_value(value: Any) -> Any:
 
 def marked(entry: Entry, escape: Callable[[str], str], best: str, second: str) -> str:
     text = ["%s", best, second][entry.rank] % escape(entry.text)
-    return f"{text} ({escape(entry.remarks)})" if entry.remarks else text
+    return f"{text} ({escape(entry.gain)})" if entry.gain else text
 
 
 def as_markdown(sheet: Sheet) -> str:
     def shown(entry: Entry) -> str:
         text = marked(entry, markdown_text, "**%s**", "<u>%s</u>")
+        text += f" ({markdown_text(entry.note)})" if entry.note else ""
         return f"{text} *(paper: {markdown_text(entry.published)})*" if entry.published else text
 
     rows = [

@@ -67,7 +67,7 @@ def document(sheets: Sequence[Sheet]) -> str:
 
 
 def as_latex(sheet: Sheet) -> str:
-    """A float for each page of rows. A published value goes in a row of its own, below ours."""
+    """A float for each page of rows. Notes and published values go in rows of their own, below ours."""
     prose = [any(row[index].is_prose for row in sheet.rows) for index in range(len(sheet.headers))]
     columns = "".join(
         f"p{{{PROSE}}}" if long else "r" if header.numeric else "l"
@@ -100,7 +100,7 @@ def _pages(sheet: Sheet) -> Iterator[list[int]]:
     used = 0
     for index, row in enumerate(sheet.rows):
         height = max(math.ceil(len(entry.text) / LETTERS_A_LINE) for entry in row)
-        height += any(entry.published for entry in row)
+        height += len(_row(row)) - 1
         if page and used + height > LINES_A_PAGE:
             yield page
             page, used = [], 0
@@ -121,9 +121,10 @@ def _head(sheet: Sheet) -> list[str]:
 
 def _row(row: list[Entry]) -> list[str]:
     lines = [_line([marked(entry, latex_text, r"\textbf{%s}", r"\underline{%s}") for entry in row])]
-    if any(entry.published for entry in row):
-        printed = [r"\quad published", *(latex_text(entry.published) for entry in row[1:])]
-        lines.append(_line([rf"{{\footnotesize\itshape {text}}}" if text else "" for text in printed]))
+    for first, texts in (("", [entry.note for entry in row]), (r"\quad published", [entry.published for entry in row])):
+        if any(texts):
+            small = [first, *map(latex_text, texts[1:])]
+            lines.append(_line([rf"{{\footnotesize\itshape {text}}}" if text else "" for text in small]))
     return lines
 
 

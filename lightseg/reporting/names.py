@@ -18,7 +18,7 @@ def recipe_of(cell: Configuration) -> str:
 
 def names_of(cells: Sequence[Configuration]) -> list[str]:
     """The models' labels, each with its recipe where these cells have several."""
-    return _with_recipes(cells, [cell.model for cell in cells])
+    return _with_recipes(cells, [cell.model for cell in cells], "{} with recipe {}")
 
 
 def titles_of(cells: Sequence[Configuration]) -> list[str]:
@@ -27,13 +27,14 @@ def titles_of(cells: Sequence[Configuration]) -> list[str]:
         return [cell.recipe_name for cell in cells]
     titles = {cell.model: cell.network.title if cell.model == cell.network.name else cell.model for cell in cells}
     counts = Counter(titles.values())
-    return _with_recipes(cells, [titles[c.model] if counts[titles[c.model]] == 1 else c.model for c in cells])
+    names = [titles[cell.model] if counts[titles[cell.model]] == 1 else cell.model for cell in cells]
+    return _with_recipes(cells, names, "{}, {} recipe")
 
 
-def _with_recipes(cells: Sequence[Configuration], names: list[str]) -> list[str]:
+def _with_recipes(cells: Sequence[Configuration], names: list[str], form: str) -> list[str]:
     several = len(set(filter(None, map(recipe_of, cells)))) > 1
     pairs = zip(cells, names, strict=True)
-    return [f"{name} ({cell.recipe_name})" if several and is_trained(cell) else name for cell, name in pairs]
+    return [form.format(name, cell.recipe_name) if several and is_trained(cell) else name for cell, name in pairs]
 
 
 def with_distinct_titles(study: Study) -> Study:

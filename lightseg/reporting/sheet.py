@@ -23,9 +23,8 @@ class Entry:
         return len(self.text) > 40
 
     @property
-    def remarks(self) -> str:
-        """What follows the value in brackets."""
-        return "; ".join(filter(None, ["" if self.change is None else signed(self.change), self.note]))
+    def gain(self) -> str:
+        return "" if self.change is None else signed(self.change)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,13 @@
 """Every table of a report."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TypeVar
 
 from lightseg.records.store import Store
 from lightseg.reporting import details, methods
 from lightseg.reporting.claims import Audit
-from lightseg.reporting.comparison import against, compare, comparison_sheet
+from lightseg.reporting.comparison import against, among_repeated, compare, comparison_sheet
 from lightseg.reporting.costs import Costs
 from lightseg.reporting.layout import layout_of
 from lightseg.reporting.names import dataset_slugs, unique_slugs
@@ -52,6 +53,9 @@ class Sheets:
             leader, name = comparison.leader, slugs[comparison.leader.dataset.name]
             if comparison.leads:
                 yield comparison_sheet(f"differences-{name}", comparison, results)
+            if repeated := among_repeated(comparison, self.costs):
+                sheet = comparison_sheet(f"repeated-{name}", repeated, results)
+                yield replace(sheet, title=f"{sheet.title}, among the networks with several runs")
             for part, site in unique_slugs([part for part in results.parts(leader) if ":" in part]).items():
                 abroad = against(leader, comparison.cells, results, comparison.chosen_on, part)
                 yield comparison_sheet(f"{site}-from-{name}", abroad, results)

@@ -128,8 +128,9 @@ class TableBuilder:
         strict = [*(LESION_METRICS if empty else ()), "dice", "dice_pooled", "iou", "hd95", "surface_dice"]
         shown: dict[Protocol, list[str]] = {"strict": strict}
         if "published" in self.results.study.protocols:
-            solid = any(cell.dataset.axes == 3 for cell in self.cells)
-            shown["published"] = ["dice", "dice_pooled", "surface_dice" if solid else "paper_iou"]
+            datasets = [cell.dataset for cell in self.cells]
+            second = ("surface_dice" if dataset.axes == 3 else papers_metric("iou", dataset) for dataset in datasets)
+            shown["published"] = ["dice", "dice_pooled", *dict.fromkeys(second)]
         for protocol in [self.layout.protocol] if self.layout.protocol in shown else shown:
             group = f"{protocol.title()} protocol" if len(shown) > 1 else ""
             columns += [Column(show=name, protocol=protocol, group=group) for name in shown[protocol]]

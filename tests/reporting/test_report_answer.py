@@ -72,6 +72,16 @@ def test_the_answer_says_what_has_not_run(tmp_path):
     assert details["Not run"].startswith("1 of this study's 3")
 
 
+def test_a_leader_with_one_run_does_not_silence_the_other_verdicts(tmp_path):
+    study, store = study_from(tmp_path, datasets="phantoms", models=[SMALL, LARGE, "lb-unet"])
+    invent(study, store, {SMALL: 0.7, LARGE: 0.8, "lb-unet": 0.9})
+    forget(store, study.runs[11:])
+    headline, details = answer_of(study, store)
+    assert headline == "lb-unet scores highest, but its lead is not proven"
+    assert details["With several runs"].startswith("unet-32 is the choice. Better than simpleunet-16")
+    assert [row["Network"].text for row in table(study, store, "repeated-phantoms")[0]] == [LARGE, SMALL]
+
+
 def test_a_search_does_not_claim_a_test(tmp_path):
     headline, details = answer_of(*pair(tmp_path, 0.7, 0.8, test=False))
     assert headline == "unet-32 is the best network on validation"

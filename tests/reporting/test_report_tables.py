@@ -112,7 +112,7 @@ def test_a_table_shows_its_change_from_another(tmp_path):
     study, store = study_from(tmp_path, datasets="phantoms", tables=tables, seeds=1)
     for run, found in zip(study.runs, (70, 75), strict=True):
         write_record(store, run, {"test": counted_part([(found, 100 - found, 100 - found)])})
-    assert table(study, store, "fused")[0][0]["Dice"].remarks == "+5.00"
+    assert table(study, store, "fused")[0][0]["Dice"].gain == "+5.00"
 
 
 def test_times_of_a_shared_device_are_not_compared(tmp_path):

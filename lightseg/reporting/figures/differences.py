@@ -1,9 +1,9 @@
 """The leader's lead over each rival, with its interval and the margin."""
 
-from lightseg.reporting.comparison import compare, part_name
+from lightseg.reporting.comparison import among_repeated, compare, part_name
 from lightseg.reporting.costs import Costs
 from lightseg.reporting.figures.canvas import COLOURS, COLUMN, GREY, Picture, canvas, finish, wrapped
-from lightseg.reporting.figures.plan import Job
+from lightseg.reporting.figures.plan import Job, unfinished
 from lightseg.reporting.names import titles_of
 
 MAX_RIVALS = 30
@@ -20,6 +20,7 @@ def differences(job: Job, costs: Costs) -> Picture | None:
     comparison = compare(job.cells, costs)
     if comparison is None:
         return None
+    comparison = among_repeated(comparison, costs) or comparison
     leader, *names = titles_of(comparison.cells)
     rows = [
         (wrapped(name, 24), lead.verdict, lead.gap.mean, lead.gap.interval)
@@ -42,7 +43,9 @@ def differences(job: Job, costs: Costs) -> Picture | None:
     axes.set_yticks(range(len(rows)), [name for name, *_ in rows])
     axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel=wrapped(f"Lead of {leader} (Dice points)", 32))
     figure.legend(marks.values(), marks, loc="outside upper center", ncols=3, columnspacing=0.6, handletextpad=0)
-    caption = f"Strict protocol, {part_name(comparison.part)} cases. Lines are 95% intervals; the band is the margin."
+    caption = f"Strict protocol, {part_name(comparison.part)} cases, networks with several runs."
+    caption += " Lines are 95% intervals; the band is the margin."
+    caption += unfinished(comparison.cells, costs.results)
     caption += " Verdicts have Holm's correction for the rivals shown; intervals have none."
     caption += f" The nearest {len(rows)} rivals are shown." if len(rows) == MAX_RIVALS else ""
     return finish(figure, job.name, f"Differences on {comparison.leader.dataset.title}", caption)

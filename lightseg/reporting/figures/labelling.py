@@ -45,7 +45,8 @@ def label_points(axes: Axes, points: list[tuple[float, float]], labels: list[str
                 crossed += sum(box.count_contains(each) > 0 for each in leaders)
                 # Next to another point, a label would read as that one's.
                 near = box.padded(2 * unit).count_overlaps(others)
-                cost = 1000 * (box.count_overlaps(boxes + others) + (not inside)) + 15 * crossed + 12 * near + distance
+                clashes = box.count_overlaps(boxes + others) + 3 * (not inside)
+                cost = 1000 * clashes + 15 * crossed + 12 * near + distance
                 options.append((cost, distance, anchor, middle, box, line))
             if min(option[0] for option in options) <= distance:
                 break

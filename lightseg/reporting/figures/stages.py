@@ -1,18 +1,24 @@
 """Where a network's parameters and products lie, counted from its modules."""
 
+from dataclasses import replace
+from os.path import commonprefix
+
 import numpy as np
 
 from lightseg.records.cost import Stage
 from lightseg.reporting.costs import Costs
 from lightseg.reporting.figures.canvas import COLOURS, COLUMN, PAGE, Picture, canvas, finish, wrapped
 from lightseg.reporting.figures.plan import Job
+from lightseg.reporting.names import titles_of
 from lightseg.reporting.sheet import number
 
 MAX_NETWORKS, PER_ROW, MAX_STAGES = 8, 4, 16
 
 
 def stages(job: Job, costs: Costs) -> Picture | None:
-    counted = {cell.model: costs.stored(cell)[0] for cell in job.cells if costs.stored(cell)}
+    cells = list({cell.model: cell for cell in job.cells if costs.stored(cell)}.values())
+    titles = titles_of([replace(cell, recipe_name="") for cell in cells])
+    counted = {title: costs.stored(cell)[0] for title, cell in zip(titles, cells, strict=True)}
     shown = list(counted.items())[:MAX_NETWORKS]
     if not shown:
         return None
@@ -26,7 +32,7 @@ def stages(job: Job, costs: Costs) -> Picture | None:
         for offset, field, colour in ((-0.2, "params", COLOURS[0]), (0.2, "macs", COLOURS[4])):
             shares = [100 * getattr(stage, field) / max(getattr(cost, field), 1) for stage in parts]
             axes.barh(positions + offset, shares, 0.4, color=colour)
-        axes.set_yticks(positions, [stage.name[-18:] for stage in parts], fontsize=6.5)
+        axes.set_yticks(positions, _short([stage.name for stage in parts]), fontsize=6.5)
         totals = f"{number(cost.params / 1e6).text} M, {number(cost.macs / 1e9).text} GMACs"
         axes.set_title(f"{wrapped(name, 96 // columns if columns > 1 else 48)}\n{totals}", fontsize=7, loc="right")
         axes.set(xlabel="Share (%)", ylim=(len(parts) - 0.4, -0.6))
@@ -39,6 +45,12 @@ def stages(job: Job, costs: Costs) -> Picture | None:
     caption = f"Counted from the modules for an input of {size}, in the order in which they run."
     caption += f" The first {MAX_NETWORKS} networks are shown." if len(counted) > len(shown) else ""
     return finish(figure, job.name, "Parameters and compute by stage", caption)
+
+
+def _short(names: list[str]) -> list[str]:
+    """Without the path that the nested ones share, such as `body.0.`."""
+    shared = commonprefix([name.split(".")[:-2] for name in names if name.count(".") > 2])
+    return [name.removeprefix(".".join([*shared, ""]))[-18:] for name in names]
 
 
 def _largest(parts: list[Stage]) -> list[Stage]:

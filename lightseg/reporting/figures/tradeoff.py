@@ -16,7 +16,7 @@ from lightseg.reporting.figures.plan import Job, unfinished
 from lightseg.reporting.layout import SCORE_TITLES
 from lightseg.reporting.names import titles_of
 
-MAX_NARROW, MAX_LABELS = 9, 24
+MAX_NARROW, MAX_LABELS = 100, 24  # letters in all labels, and labels
 AXES = {
     "parameters": ("params", "Parameters (M)", "parameters"),
     "latency": ("latency_cpu", "CPU latency (ms)", "CPU latency"),
@@ -50,7 +50,7 @@ def tradeoff(job: Job, costs: Costs) -> Picture | None:
     names, x, y, spread, compute = zip(*rows, strict=True)
     view, points = results.ranking(cells[0]), list(zip(x, y, strict=True))
     front = pareto_front(points)
-    figure = canvas(*((COLUMN, 2.8) if len(rows) <= MAX_NARROW else (PAGE, 3.6)))
+    figure = canvas(*((COLUMN, 2.8) if sum(max(len(name), 10) for name in names) <= MAX_NARROW else (PAGE, 3.6)))
     axes = figure.subplots()
     steps = np.array(points)[front].repeat(2, axis=0)
     steps = np.column_stack([steps[1:, 0], steps[:-1, 1]])

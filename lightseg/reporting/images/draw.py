@@ -57,7 +57,7 @@ def _samples(job: Job, prepared: Prepared) -> Picture:
     scans, masks = zip(*(_tiles(prepared.cache, case) for case in cases), strict=True)
     tiles = [scans, [painted(scan, mask) for scan, mask in zip(scans, masks, strict=True)]]
     classes = prepared.cache.preprocessing.classes[1:]
-    figure = mosaic(tiles, [shortened(case, 16) for case in cases], ["Image", "Reference"], classes=classes)
+    figure = mosaic(tiles, [shortened(case, 14) for case in cases], ["Image", "Reference"], classes=classes)
     caption = "Training cases at even steps through the sorted names of each source, as the networks see them."
     return finish(figure, job.name, f"Samples of {dataset.title}", caption)
 
@@ -72,7 +72,7 @@ def _examples(
     rule = "the median and the worst case of each third" if axes == 2 else "the median of each third, and the worst,"
     caption = (
         f"From the {part_name(part)} cases by lesion size, {rule} by Dice averaged over these networks' first seeds. "
-        "Colour is the prediction, the white line the reference, and the number the whole case's Dice."
+        "Colour is the prediction, the white line the reference's edge, and the number the whole case's Dice."
     )
     caption += " Each slice is the one with the most labelled voxels, on the first channel." if axes == 3 else ""
     for page, start in enumerate(range(0, len(runs), NETWORKS_A_PAGE), 1):

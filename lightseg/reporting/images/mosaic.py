@@ -47,13 +47,13 @@ def mask_tile(plane: np.ndarray, axes: int) -> np.ndarray:
 
 
 def painted(scan: np.ndarray, mask: np.ndarray, outline: np.ndarray | None = None) -> np.ndarray:
-    """`mask` in colour on the scan, and the edges of `outline` in white."""
+    """`mask` in colour on the scan, and the outer edge of `outline` in white."""
     colours = CLASS_COLOURS[(mask.astype(int) - 1) % len(CLASS_COLOURS)]
     tile = np.where(mask[..., None] > 0, 0.3 * scan + 0.7 * colours, scan)
     if outline is not None:
         # Black beside the white, so that the line shows on bright skin too.
         for reach, shade in ((2, 0), (1, 1)):
-            padded = np.pad(outline, reach, mode="edge")
+            padded = np.pad(outline > 0, reach, mode="edge")
             across, along = padded[reach:-reach], padded[:, reach:-reach]
             tile[(along[: -2 * reach] != along[2 * reach :]) | (across[:, : -2 * reach] != across[:, 2 * reach :])] = (
                 shade
