@@ -31,5 +31,10 @@ def run(
     sized = any(word.startswith(("--cores", "-c", "--jobs", "-j", "--profile")) for word in words)
     # --config takes every word up to the next flag, so --snakefile follows it, and then the user's targets.
     command = ["--config", f"study={find_study(study)}", f"retrain={retrain}", *([] if sized else ["--cores", "all"])]
+    # A local job's own output reaches the terminal, and Snakemake's account of the job would bury it.
+    if not any(
+        word.startswith(("-n", "--dry", "-q", "--quiet", "--verbose", "--profile", "--executor")) for word in words
+    ):
+        command += ["--quiet", "rules", "host"]
     command += ["--snakefile", str(WORKFLOW / "Snakefile"), *words]
     os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", *command])

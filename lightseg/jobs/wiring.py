@@ -1,5 +1,6 @@
 """A plan in Snakemake's terms: marker files for targets and inputs, commands, and threads."""
 
+import os
 import shlex
 import sys
 import uuid
@@ -71,7 +72,11 @@ class Wiring:
         inputs = ((cell.network, store.input_of(cell)) for cell in self.study.cells)
         costs = {path for network, known in inputs if known for path in store.cost_paths(cost_key(network, *known))}
         code = (path for folder in (REPORTING, WORKFLOW / "published") for path in folder.rglob("*.*"))
-        return [*records, *costs, *(path for path in code if path.suffix != ".pyc")]
+        stored, page = [*records, *costs], Path(self.page("all"))
+        # Snakemake compares times of modification, and a copied record may have kept an old one.
+        if page.exists() and any(path.stat().st_ctime > page.stat().st_mtime for path in stored):
+            os.utime(page, (0, 0))
+        return [*stored, *(path for path in code if path.suffix != ".pyc")]
 
     def report_settings(self) -> str:
         """Changes with anything that the study says, and with the runs that cannot be had."""

@@ -4,6 +4,7 @@ import csv
 import os
 import re
 import shutil
+import time
 
 import pytest
 from small_studies import lightseg, own_network, plan_of, run_jobs, write_study
@@ -36,6 +37,12 @@ def test_a_study_does_only_what_is_new(tmp_path):
     # As after an edit to a plot: the report is older than the code that draws it.
     for rendered in (folder / "reports" / "study").iterdir():
         os.utime(rendered, (0, 0))
+    assert jobs_of(lightseg("run", study.name, "-n", cwd=folder)[1]) == {"all": 1, "render": 1}
+
+    for rendered in (folder / "reports" / "study").iterdir():
+        os.utime(rendered)
+    time.sleep(0.02)
+    os.utime(next(folder.glob("results/*/runs/*.json")), (1, 1))  # as if it had just been copied with its old time
     assert jobs_of(lightseg("run", study.name, "-n", cwd=folder)[1]) == {"all": 1, "render": 1}
 
     write_study(folder, models=models, seeds=2)
