@@ -1,6 +1,7 @@
 """The cost job: counts and times one network on one input."""
 
 import logging
+from typing import Any
 
 import torch
 
@@ -22,6 +23,7 @@ def record_cost(cell: Configuration, shape: tuple[int, ...], classes: int, store
     log.info("Measuring the cost of %s on %s.", cell.model, "×".join(map(str, shape)))
     cost = measure_cost(cell.network, shape, classes, device)
     if device.type == "cuda":
+        step: dict[str, Any]
         try:
             timing, memory = measure_step(build(cell.network, shape[0], classes, shape[1:]), shape, classes, device)
             step = {"train_step_ms": timing, "train_memory_mb": memory, "train_batch": COST_BATCH[len(shape) - 1]}

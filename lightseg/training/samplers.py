@@ -39,8 +39,8 @@ class Sampler:
         draws = self._draws(order.size, random).reshape(*order.shape, -1)
         equalised = random.random(order.shape) < self._clahe
         self._name_rows(draws, order, equalised)
-        on_device = (self._send(table) for table in (draws, self.schedule.rates(epoch)))
-        for pair, rows, rates in zip(self._pairs(order, equalised, random), *on_device, strict=True):
+        all_rows, all_rates = self._send(draws), self._send(self.schedule.rates(epoch))
+        for pair, rows, rates in zip(self._pairs(order, equalised, random), all_rows, all_rates, strict=True):
             yield Batch(*pair, rows, rates)
 
     def _send(self, table: np.ndarray) -> Tensor:

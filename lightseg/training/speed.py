@@ -11,6 +11,7 @@ import torch
 from torch import nn
 
 from lightseg.evaluation.device import keep_freed_memory, memory_format, supports_bf16, trains_in_bf16
+from lightseg.models.thin_convolutions import guard_thin_convolutions
 from lightseg.study.recipes import Recipe
 
 log = logging.getLogger("lightseg")
@@ -55,6 +56,8 @@ def place(model: nn.Module, axes: int, speed: Speed) -> None:
     for parameter in model.parameters():
         if parameter.dim() == axes + 2:
             parameter.data = parameter.data.contiguous(memory_format=memory_format(axes))
+    if speed.device.type == "cpu" and speed.bf16:
+        guard_thin_convolutions(model)
 
 
 @cache

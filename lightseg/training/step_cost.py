@@ -20,7 +20,7 @@ COST_BATCH = {2: 16, 3: 2}
 
 def made_up_batch(recipe: Recipe, input_shape: tuple[int, ...], classes: int, device: torch.device) -> Batch:
     channels, size = input_shape[0], input_shape[1:]
-    data = Preprocessing.model_construct(axes=len(size), channels=channels)
+    data = Preprocessing(axes=2 if len(size) == 2 else 3, channels=channels, classes=(), regions={})
     draws = Draws(recipe.augment, data, size)(recipe.batch, np.random.default_rng(0))
     draws[:, IMAGE] = draws[:, LABEL] = np.arange(recipe.batch)
     shape = (recipe.batch, *input_shape)
