@@ -19,6 +19,7 @@ from lightseg.evaluation.inference import exactly
 from lightseg.evaluation.memory import working_bytes
 from lightseg.evaluation.onnx_export import export_onnx
 from lightseg.evaluation.timing import TooSlowError, time_calls
+from lightseg.evaluation.weights import without_pretraining
 from lightseg.models.factory import build
 from lightseg.records.cost import Cost, Timing
 from lightseg.records.provenance import provenance
@@ -46,7 +47,7 @@ def measure_cost(
     Unless `patient`, a network that would take minutes on a CPU is not timed there.
     """
     shape = tuple(input_shape)
-    create = partial(build, network, shape[0], classes, shape[1:])
+    create = partial(build, without_pretraining(network), shape[0], classes, shape[1:])
     counted, stages = countable(create, shape)
     macs = sum(stage.macs for stage in stages)
     not_measured: dict[str, str] = {}

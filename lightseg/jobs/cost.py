@@ -7,6 +7,7 @@ import torch
 
 from lightseg.evaluation.cost import measure_cost
 from lightseg.evaluation.device import default_device, device_name
+from lightseg.evaluation.weights import without_pretraining
 from lightseg.models.factory import build
 from lightseg.records.store import Store, cost_key
 from lightseg.study.base import slug
@@ -25,7 +26,8 @@ def record_cost(cell: Configuration, shape: tuple[int, ...], classes: int, store
     if device.type == "cuda":
         step: dict[str, Any]
         try:
-            timing, memory = measure_step(build(cell.network, shape[0], classes, shape[1:]), shape, classes, device)
+            model = build(without_pretraining(cell.network), shape[0], classes, shape[1:])
+            timing, memory = measure_step(model, shape, classes, device)
             step = {"train_step_ms": timing, "train_memory_mb": memory, "train_batch": COST_BATCH[len(shape) - 1]}
         except torch.OutOfMemoryError:
             step = {"not_measured": cost.not_measured | {"train_step_ms": "it does not fit in the GPU's memory"}}

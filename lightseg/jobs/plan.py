@@ -1,7 +1,7 @@
 """The jobs that a study still needs. A record is never a job's declared output, which Snakemake would delete."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -100,7 +100,8 @@ class Plan:
             Job("train", name, (*self._preparing(cell), *(checks if whole else self._preflights([cell]))))
             for name, cell in self._training(runs)
         ]
-        return _with_needs([*missing.values(), *trains, *self._costing(cells)])
+        costs = [replace(job, needs=(*job.needs, *checks)) for job in self._costing(cells)]
+        return _with_needs([*missing.values(), *trains, *costs])
 
     def _is_prepared(self, cell: Configuration) -> bool:
         key = digest([cell.dataset.key, cache_size(cell)])

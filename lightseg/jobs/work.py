@@ -58,7 +58,7 @@ def train(plan: Plan, name: str) -> None:
 
 
 def cost(plan: Plan, name: str) -> None:
-    with device_slot():
+    with device_slot(alone=True):
         from lightseg.jobs.cost import record_cost
 
         for cell in find_cells(plan.study, name):

@@ -6,7 +6,12 @@ if workflow.dag_settings:
     workflow.dag_settings.rerun_triggers = frozenset([RerunTrigger.MTIME, RerunTrigger.PARAMS])
 
 CORES = min(workflow.resource_settings.cores or 1, 1024)
-ENVIRONMENT = str(Path(workflow.current_basedir.get_path_or_uri(secret_free=True)).parents[1] / "environment.yml")
+ENVIRONMENT = str(WORKFLOW.parent / "environment.yml")
+os.environ.update(LIGHTSEG_HOME=str(WORKFLOW.parent))  # for environment.post-deploy.sh
+
+# On a cluster's node, take what `preflight` fetched, and do not wait for a network that may not be there.
+if workflow.exec_mode == ExecMode.REMOTE:
+    os.environ.setdefault("HF_HUB_OFFLINE", "1")
 
 
 wildcard_constraints:

@@ -11,9 +11,10 @@ rule missing:
         temp(touch(marker("missing"))),
     log:
         "logs/missing/{name}.{call}.log",
+    priority: 100
+    retries: 0
     conda:
         ENVIRONMENT
-    priority: 100
     threads: CORES
     params:
         command=job("missing"),
@@ -29,9 +30,9 @@ rule download:
         temp(touch(marker("download"))),
     log:
         "logs/download/{name}.{call}.log",
+    priority: 50
     conda:
         ENVIRONMENT
-    priority: 50
     params:
         command=job("download"),
     shell:
@@ -46,10 +47,14 @@ rule prepare:
         temp(touch(marker("prepare"))),
     log:
         "logs/prepare/{name}.{call}.log",
+    priority: 50
+    retries: 0
     conda:
         ENVIRONMENT
-    priority: 50
     threads: CORES
+    resources:
+        mem_mb=32000,
+        runtime=240,
     params:
         command=job("prepare"),
     shell:

@@ -9,6 +9,10 @@ rule cost:
     conda:
         ENVIRONMENT
     threads: CORES
+    resources:
+        gpu=1,
+        mem_mb=32000,
+        runtime=120,
     params:
         command=job("cost"),
     shell:

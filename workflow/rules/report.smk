@@ -14,6 +14,7 @@ rule render:
         report(f"{wiring.folder}/summary.csv", category="Scores"),
     log:
         f"logs/render/{wiring.study.name}.log",
+    retries: 0
     conda:
         ENVIRONMENT
     params:
@@ -31,6 +32,7 @@ rule render_after_table:
         temp(touch(marker("report"))),
     log:
         "logs/render/{name}.{call}.log",
+    retries: 0
     conda:
         ENVIRONMENT
     params:
@@ -47,6 +49,7 @@ rule verify:
         temp(touch(marker("verify"))),
     log:
         "logs/verify/{name}.{call}.log",
+    retries: 0
     conda:
         ENVIRONMENT
     params:
@@ -60,7 +63,7 @@ for target in wiring.targets.keys() - {"all"}:
     rule:
         name:
             target
-        localrule: True
         input:
             wiring.page(target),
             wiring.goals(target),
+        localrule: True

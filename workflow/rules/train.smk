@@ -1,14 +1,19 @@
+localrules:
+    preflight,
+
+
 rule preflight:
-    """Catches a wrong option or output shape before any training."""
+    """Catches a wrong option or output shape before any training, and fetches pretrained weights for the nodes."""
     input:
         needs("preflight"),
     output:
         temp(touch(marker("preflight"))),
     log:
         "logs/preflight/{name}.{call}.log",
+    priority: 40
+    retries: 0
     conda:
         ENVIRONMENT
-    priority: 40
     params:
         command=job("preflight"),
     shell:
@@ -23,10 +28,14 @@ rule train:
         temp(touch(marker("train"))),
     log:
         "logs/train/{name}.{call}.log",
+    priority: 20
     conda:
         ENVIRONMENT
-    priority: 20
     threads: training_threads(CORES)
+    resources:
+        gpu=1,
+        mem_mb=32000,
+        runtime=240,
     params:
         command=job("train"),
     shell:
