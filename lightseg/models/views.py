@@ -7,6 +7,7 @@ serves every combination of views, and a CUDA graph can replay it.
 import os
 import shutil
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -15,6 +16,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from lightseg.models import voxels
+from lightseg.models.thin_convolutions import convolve_safely
 
 View = int | Tensor
 SLICING_AXES = (2, 1, 3)  # of views 0, 1 and 2; the other two axes, in order, are a slice's rows and columns
@@ -55,8 +57,8 @@ class SliceConv(nn.Conv2d):
             return voxels.channels_last(result).reshape(slices.shape).movedim(1, SLICING_AXES[view]).contiguous()
         # The flat kernel, set into a cube of zeros.
         cube = select(view, lambda axis: F.pad(self.weight.unsqueeze(axis + 1), (0, 0) * (3 - axis) + (1, 1)))
-        result = F.conv3d(voxels.channels_first(volume), cube, self.bias, padding=1, groups=self.groups)
-        return voxels.channels_last(result)
+        convolve = partial(F.conv3d, weight=cube, bias=self.bias, padding=1, groups=self.groups)
+        return voxels.channels_last(convolve_safely(convolve, voxels.channels_first(volume), cube.shape[2:]))
 
 
 @torch.library.custom_op("lightseg::convolve_slices", mutates_args=())

@@ -22,11 +22,6 @@ FIXED = {"groups": 8, "transformer": False}  # settings of the originals that ar
 PROBES = {"transformer layer 4": "transformer", "encoder level 5": "encoder.5", "level 4": "bottleneck"}
 
 
-def as_case(record):
-    heavy = record["name"] in ("swinunetr", "transunet3d") or record["input_shape"][2] == 128
-    return pytest.param(record, id=record["name"], marks=[pytest.mark.full] if heavy else [])
-
-
 def options_of(record):
     options = {key: value for key, value in record["config"].items() if (key, value) not in FIXED.items()}
     if "image_size" in options:
@@ -41,7 +36,7 @@ def without_storage(name, **options):
         return create_model(name, 4, 4, **options)
 
 
-@pytest.mark.parametrize("record", [as_case(record) for record in RECORDS])
+@pytest.mark.parametrize("record", RECORDS, ids=lambda record: record["name"])
 @torch.no_grad()
 def test_network_equals_its_original(record):
     network, stages = fill(create_model(NAMES[record["name"]], 4, 4, **options_of(record)).network), []

@@ -4,26 +4,22 @@ import pytest
 import safetensors.torch
 import torch
 import torch.nn.functional as F
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 from lightseg import create_model
-from lightseg.evaluation.device import trains_in_bf16
+from lightseg.evaluation.device import memory_format, trains_in_bf16
+from lightseg.models import voxels
 from lightseg.models.outputs import Outputs
 from lightseg.study.networks import catalogue
+from lightseg.training.speed import Speed, place
 
 ODD_SIZE = {2: (250, 333), 3: (35, 51, 35)}
 SMALL_SIZE = {2: (64, 32), 3: (32, 32, 32)}
-CHANNELS_LAST = {2: torch.channels_last, 3: torch.channels_last_3d}
-# Of the 2D networks; every 3D one counts as heavy.
-HEAVY = {"transunet", "mda-net", "esknet", "unet-v2", "unet-32"}
-# Family -> why it cannot be traced as one graph.
-GRAPH_BREAKS = {}
+FIRST_OF_FAMILY = {network.family: network for network in reversed(catalogue().values())}
 
 
-def is_light(network):
-    return network.axes == 2 and network.name not in HEAVY
-
-
-def networks(quick):
+def networks(quick=lambda network: True):
     return pytest.mark.parametrize(
         "network",
         [pytest.param(own, id=name, marks=[pytest.mark.full] * (not quick(own))) for name, own in catalogue().items()],
@@ -56,24 +52,22 @@ def assert_gradient_everywhere(model):
     assert sum(bool(gradient.any()) for gradient in gradients.values()) > 0.8 * len(gradients)
 
 
-@networks(quick=is_light)
+@networks(quick=lambda network: network.axes == 2 or network.name == "superlightnet")
 def test_grey_images_and_two_classes_give_every_parameter_a_gradient(network):
     model, image = prepare(network, 1, 2)
     loss_of(model(image), image, 2).backward()
     assert_gradient_everywhere(model)
 
 
-@networks(quick=lambda network: network.axes == 2 or network.name == "superlightnet")
+@networks()
 def test_four_channels_and_five_classes_take_a_finite_bf16_step(network, monkeypatch):
     model, image = prepare(network, 4, 5)
     # Where the loop avoids the CPU's faulty bfloat16 kernels, torch's plain ones stand in for a GPU's.
     monkeypatch.setattr(torch.backends.mkldnn, "enabled", trains_in_bf16(model, image.device))
-    layout = CHANNELS_LAST[network.axes]
-    for parameter in model.parameters():
-        if parameter.ndim == image.ndim:
-            parameter.data = parameter.data.contiguous(memory_format=layout)
-    with torch.autocast("cpu", torch.bfloat16):
-        output = model(image.contiguous(memory_format=layout))
+    speed = Speed(image.device, bf16=True)
+    place(model, network.axes, speed)
+    with speed.autocast():
+        output = model(image.contiguous(memory_format=memory_format(network.axes)))
     loss = loss_of(output, image, 5)
     loss.backward()
     torch.optim.SGD(model.parameters(), lr=0.01).step()
@@ -82,7 +76,7 @@ def test_four_channels_and_five_classes_take_a_finite_bf16_step(network, monkeyp
     assert all(tensor.isfinite().all() for tensor in model.state_dict().values())
 
 
-@networks(quick=is_light)
+@networks(quick=lambda network: not network.name.startswith("superlightnet-"))
 @torch.no_grad()
 def test_colour_images_of_an_odd_size_give_logits_of_that_size(network):
     model, image = prepare(network, 3, 2, ODD_SIZE, batch=1)
@@ -91,7 +85,7 @@ def test_colour_images_of_an_odd_size_give_logits_of_that_size(network):
     assert logits.isfinite().all()
 
 
-@networks(quick=lambda network: is_light(network) or network.name == "superlightnet")
+@networks(quick=lambda network: network.axes == 2 or network.name == "superlightnet")
 @torch.no_grad()
 def test_saved_weights_give_the_same_logits(network):
     model, image = prepare(network, 3, 2)
@@ -102,18 +96,48 @@ def test_saved_weights_give_the_same_logits(network):
     assert torch.equal(loaded.eval()(image), model.eval()(image))
 
 
-@networks(quick=lambda network: network.axes == 2 or network.name == network.family)
-def test_training_never_reads_a_value_or_mixes_devices(network):
-    """As a CUDA graph demands. The meta device has no values, and does not mix with the CPU."""
+class RefuseCpuTensors(TorchDispatchMode):
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        result = function(*args, **kwargs or {})
+        assert not any(torch.is_tensor(leaf) and leaf.is_cpu for leaf in tree_leaves((args, result))), function
+        return result
+
+
+@networks()
+def test_training_never_reads_a_value_or_uses_the_cpu(network, monkeypatch):
+    """As a CUDA graph demands. The meta device has no values to read."""
+    monkeypatch.setattr(voxels, "on_gpu", lambda tensor: True)
     with torch.device("meta"):
-        model, image = prepare(network, 3, 5, ODD_SIZE)
-    assert loss_of(model(image), image, 5).is_meta
+        model, image = prepare(network, 1, 2, ODD_SIZE)
+    with RefuseCpuTensors():
+        assert loss_of(model(image), image, 2).is_meta
 
 
-@networks(quick=lambda network: network.name in ("simpleunet-16", "lb-unet", "unext-s"))
+@pytest.mark.gpu
+@pytest.mark.parametrize("network", list(FIRST_OF_FAMILY.values()), ids=list(FIRST_OF_FAMILY))
+def test_a_cuda_graph_replays_a_bf16_pass(network):
+    model, image = prepare(network, 3, 2)
+    speed, graph, stream = Speed(torch.device("cuda"), bf16=True), torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    place(model, network.axes, speed)
+    image = image.cuda().contiguous(memory_format=memory_format(network.axes))
+
+    def differentiate():
+        model.zero_grad()
+        with speed.autocast():
+            output = model(image)
+        loss_of(output, image, 2).backward()
+
+    torch.cuda.synchronize()
+    with torch.cuda.stream(stream):
+        differentiate()
+    with torch.cuda.graph(graph, stream=stream):
+        differentiate()
+    graph.replay()
+    assert_gradient_everywhere(model)
+
+
+@networks(quick=lambda network: network.name in ("simpleunet-16", "lb-unet", "ege-unet", "ultralight-vm-unet"))
 def test_training_traces_as_one_graph(network):
-    if network.family in GRAPH_BREAKS:
-        pytest.skip(GRAPH_BREAKS[network.family])
     torch.compiler.reset()
     model, image = prepare(network, 3, 2)
     assert loss_of(torch.compile(model, backend="eager", fullgraph=True)(image), image, 2).isfinite()

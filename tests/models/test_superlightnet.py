@@ -116,6 +116,18 @@ def test_triton_kernel_equals_a_convolution_of_each_slice(view, size, interprete
     torch.testing.assert_close(gradients(layer, volume, torch.tensor(view)), expected, atol=1e-4, rtol=1e-4)
 
 
+@pytest.mark.parametrize("backward", [False, True])
+def test_triton_kernel_compiles_for_hopper(backward):
+    triton = pytest.importorskip("triton")
+    from lightseg.models.views_triton import LANES, _convolve
+
+    constants = {"BACKWARD": backward, "LANES": LANES}
+    types = ["*bf16", "*fp32", "*i64", "*bf16", "*bf16", "*fp32", *["i32"] * 6, "constexpr", "constexpr"]
+    source = triton.compiler.ASTSource(_convolve, dict(zip(_convolve.arg_names, types, strict=True)), constants)
+    # Lanes work alone, so nothing passes through shared memory.
+    assert triton.compile(source, triton.backends.compiler.GPUTarget("cuda", 90, 32)).metadata.shared == 0
+
+
 def test_instance_norm_keeps_its_precision_on_a_large_volume_with_an_offset():
     volume = noise((1, 64, 64, 64, 8)) + 30
     expected = voxels.channels_last(F.instance_norm(voxels.channels_first(volume).contiguous()))
