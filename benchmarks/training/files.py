@@ -28,7 +28,7 @@ def write_files(work: Work, archive: Path | None = None) -> None:
     if archive and work.axes == 2:
         _unpack(archive, work.data, names)
         return
-    write = _write_picture if work.axes == 2 else _write_volume
+    write = write_picture if work.axes == 2 else _write_volume
     with ThreadPoolExecutor(cores()) as pool:
         list(pool.map(lambda name, seed: write(work.data, name, np.random.default_rng(seed)), names, range(len(names))))
 
@@ -43,7 +43,7 @@ def _unpack(archive: Path, folder: Path, names: list[str]) -> None:
             (folder / kind / f"{name}.jpg").write_bytes(file.read())
 
 
-def _write_picture(folder: Path, name: str, random: np.random.Generator) -> None:
+def write_picture(folder: Path, name: str, random: np.random.Generator) -> None:
     size = random.choice(list(PICTURE_SIZES), p=list(PICTURE_SIZES.values()))
 
     def texture(grain: int, strength: int) -> np.ndarray:

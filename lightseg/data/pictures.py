@@ -201,8 +201,8 @@ def _rgb(value: Value) -> tuple[int, ...]:
 
 def write_picture_mask(path: Path, classes: np.ndarray, values: Sequence[Value]) -> None:
     if any(isinstance(value, str) for value in values):
-        table = np.array([_rgb(value) for value in values], np.uint8)
+        table = np.array([_rgb(value)[::-1] for value in values], np.uint8)  # OpenCV's order
     else:
         table = np.array(values, np.uint8 if max(map(int, values)) < 256 else np.uint16)
     with replacing(path) as partial:
-        Image.fromarray(table[classes]).save(partial, compress_level=1)
+        partial.write_bytes(cv2.imencode(".png", table.take(classes, 0))[1].data)  # three times as fast as Pillow

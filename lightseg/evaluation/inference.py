@@ -65,7 +65,7 @@ def volume_logits(model: Forward, image: Tensor, size: Sequence[int], batch: int
         image = F.pad(image, [amount for gap in reversed(gaps) for amount in (gap // 2, gap - gap // 2)])
     windows = list(product(*map(_windows, image.shape[1:], size)))
     if len(windows) == 1:
-        return batch_logits(model, image[None])[0, :, *inside].float()
+        return batch_logits(model, image[None])[0][:, *inside].float()
     batch = batch or batch_for(size, image.device)
     for first in range(0, len(windows), batch):
         group = windows[first : first + batch]

@@ -40,7 +40,6 @@ class Segmenter:
     def __init__(self, ensemble: Ensemble) -> None:
         self._ensemble = ensemble
         self.classes = ensemble.data.classes
-        self.networks = [member.model for member in ensemble.members]
 
     def predict(self, case: Case, spacing: Sequence[float] | None = None) -> np.ndarray:
         """Indices into `classes`, as uint8.

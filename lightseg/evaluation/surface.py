@@ -25,7 +25,7 @@ def surface_scores(
 
 def bounding_box(array: np.ndarray) -> tuple[slice, ...]:
     """The smallest box around the non-zero values; an empty one if there are none."""
-    box = []
+    box: list[slice] = []
     for _ in range(array.ndim):
         filled = np.flatnonzero(array.reshape(len(array), -1).max(axis=1))
         if not filled.size:

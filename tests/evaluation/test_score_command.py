@@ -125,7 +125,5 @@ def test_an_impossible_option_is_refused_by_name(option):
 
 
 def test_scoring_files_needs_no_torch():
-    program = (
-        "import sys; from lightseg.evaluation import mask_scores, outside; sys.exit('torch' in sys.modules)"
-    )
+    program = "import sys; from lightseg.evaluation import mask_scores, outside; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
