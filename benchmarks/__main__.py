@@ -39,7 +39,7 @@ def run_training(works: list[Work], arguments: argparse.Namespace, results: Path
         row = setting(work.device) | {
             "data": "Kvasir-SEG" if arguments.data and work.axes == 2 else "generated",
             "cases": work.cases[:2],
-            "input": [work.recipe.batch, *work.recipe.size],
+            "input": [work.recipe.batch, *work.size],
             "seeds": work.seeds,
             "epochs": work.rounds * work.epochs,
             "alone": work.alone,
@@ -54,7 +54,7 @@ def run_training(works: list[Work], arguments: argparse.Namespace, results: Path
 def run_script(name: str, results: Path) -> None:
     path = results / f"{name}-{'gpu' if torch.cuda.is_available() else 'cpu'}.json"
     paths = os.pathsep.join(filter(None, [str(HERE.parent), os.environ.get("PYTHONPATH")]))
-    command = [sys.executable, HERE / f"{name}.py", "--json", path]
+    command = [sys.executable, str(HERE / f"{name}.py"), "--json", str(path)]
     if subprocess.run(command, env=os.environ | {"PYTHONPATH": paths}, check=False).returncode:
         print(f"{name} failed.", flush=True)
 

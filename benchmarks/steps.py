@@ -53,7 +53,7 @@ def main() -> None:
         measure(network, device)
         free_memory()
     wait_for(arguments.wait_for)
-    result = setting(device.type) | {"networks": {}}
+    result: dict[str, Any] = setting(device.type) | {"networks": {}}
     for network in networks:
         row = result["networks"][network.name] = measure(network, device)
         free_memory()

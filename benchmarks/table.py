@@ -15,10 +15,14 @@ Row = Sequence[str]
 
 
 def load(folder: Path) -> Stored:
-    """Files `training*.json` are merged, the latest measurement of each row winning. Others go by their stem."""
+    """Files `training*.json` are merged, the latest measurement of each row winning. Others are `SCRIPT[-*].json`."""
     files = {path.stem: json.loads(path.read_bytes()) for path in sorted(folder.glob("[!.]*.json"))}
     rows = [row for stem, content in files.items() if stem.startswith("training") for row in content.items()]
-    scripts = {stem: content for stem, content in files.items() if not stem.startswith("training")}
+    scripts = {
+        f"{stem.partition('-')[0]}-{'cpu' if content['device'] in ('cpu', content.get('cpu')) else 'gpu'}": content
+        for stem, content in files.items()
+        if not stem.startswith("training")
+    }
     return scripts | dict(sorted(rows, key=lambda row: row[1]["finished"]))
 
 

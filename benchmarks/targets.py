@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 from benchmarks.training.work import LARGER_NETWORKS, LIGHT_NETWORKS
 
 Result = dict[str, Any]
-Stored = dict[str, Result]  # by a training row's name, such as gpu-light/simpleunet-16, or a script's
+Stored = dict[
+    str, Result
+]  # by a training row's name, such as gpu-light/simpleunet-16, or a script's, such as predict-cpu
 
 
 class Figure(NamedTuple):
@@ -77,6 +79,10 @@ def _mamba(key: str, worst: Callable[[Iterable[float]], float], stored: Stored) 
     return Figure(worst(values), values, stored["mamba_scan-gpu"])
 
 
+def _predicting(kind: str, stored: Stored) -> Figure:
+    return _median(stored[f"predict-{kind}"]["speedups"], stored[f"predict-{kind}"])
+
+
 def _targets() -> Iterable[Target]:
     work = "Five seeds of SimpleUNet-16, GPU"
     yield Target(work, "10× plain", partial(_speedup, "gpu-light/simpleunet-16", "plain"), 10)
@@ -99,6 +105,8 @@ def _targets() -> Iterable[Target]:
         work = f"Training {network} on two CPU cores"
         yield Target(work, "3× plain", partial(_speedup, f"cpu-light/{network}", "plain"), 3)
         yield Target(work, "1.5× off the shelf", partial(_speedup, f"cpu-light/{network}", "monai"), 1.5)
+    for kind in "gpu", "cpu":
+        yield Target(f"Predicting a folder, {kind.upper()}", "2× a MONAI pipeline", partial(_predicting, kind), 2)
     for kind in "gpu", "cpu":
         read = partial(_start_up, f"{kind}-startup/simpleunet-16")
         yield Target(f"Start-up of a job, warm caches, {kind.upper()}", "under 10 s", read, at_most=10, unit=" s")

@@ -33,6 +33,8 @@ class Contender:
         self._pipe, theirs = context.Pipe()
         self._process = context.Process(target=_serve, args=(work, kind, theirs, time.monotonic()))
         self._process.start()
+        assert self._process.pid
+        self._group = self._process.pid
 
     def wait_until_ready(self, deadline: float) -> None:
         self.result |= self._receive(deadline)
@@ -49,7 +51,7 @@ class Contender:
         if not self._pipe.closed:
             self._pipe.close()
             with suppress(ProcessLookupError):
-                os.killpg(self._process.pid, signal.SIGKILL)
+                os.killpg(self._group, signal.SIGKILL)
             self._process.kill()
             self._process.join()
 

@@ -61,11 +61,11 @@ def write_picture(folder: Path, name: str, random: np.random.Generator) -> None:
 def _write_volume(folder: Path, name: str, random: np.random.Generator) -> None:
     def distance(centre: np.ndarray, half_axes: tuple[int, ...]) -> np.ndarray:
         axes = zip(np.indices(VOLUME, np.float32, sparse=True), centre.tolist(), half_axes, strict=True)
-        return sum(((at - middle) / half) ** 2 for at, middle, half in axes)
+        return np.asarray(sum(((at - middle) / half) ** 2 for at, middle, half in axes))
 
     middle = np.divide(VOLUME, 2)
     tumour = distance(middle + random.uniform(-20, 20, 3), (28, 32, 26))
-    labels = np.sum([tumour < limit for limit in (1, 0.5, 0.2)], axis=0, dtype=np.uint8)
+    labels = np.digitize(tumour, (1, 0.5, 0.2)).astype(np.uint8)
     image = random.integers(300, 700, (*VOLUME, CHANNELS), np.int16) + np.int16(200) * labels[..., None]
     image *= (distance(middle, BRAIN) < 1)[..., None]
     for kind, array in ("images", image), ("masks", labels):

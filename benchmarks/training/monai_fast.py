@@ -33,7 +33,7 @@ class Load(transforms.Transform):
     """MONAI has no CLAHE, so an equalised copy is cached, as in lightseg."""
 
     def __init__(self, work: Work, with_equalised: bool) -> None:
-        self._folder, self._size, self._device = work.data, work.recipe.size, work.device
+        self._folder, self._size, self._device = work.data, work.size, work.device
         self._with_equalised = with_equalised
 
     def __call__(self, case: str) -> Sample:

@@ -26,23 +26,24 @@ from lightseg.training.schedule import Schedule
 
 DATASET = "Dataset001_Benchmark"
 CONFIGURATION = "3d_fullres"
+# nnU-Net imports these for image files and for its cascade. They are large, and may be left uninstalled.
+NEVER_CALLED = ("SimpleITK", "cc3d")
 
 
 class NnUNet:
     def __init__(self, work: Work) -> None:
         self.facts: dict[str, Any] = {"nnunetv2": metadata.version("nnunetv2")}
         os.environ |= {f"nnUNet_{kind}": str(work.home / kind) for kind in ("raw", "preprocessed", "results")}
-        if not find_spec(
-            "SimpleITK"
-        ):  # Large, and imported only to read and write images, which the trainer never does.
-            sys.modules["SimpleITK"] = ModuleType("SimpleITK")
+        sys.modules.update({name: ModuleType(name) for name in NEVER_CALLED if not find_spec(name)})
         from nnunetv2.training.nnUNetTrainer.nnUNetTrainer import nnUNetTrainer
 
         cell, prepared, _ = prepared_study(work)
         cases, data = prepared.split(None).train, prepared.cache.preprocessing
-        _convert(prepared.cache, cases, cell.recipe.size, work.home / "preprocessed" / DATASET)
-        described = {"labels": {name: index for index, name in enumerate(("background", *data.classes[1:]))}}
-        described["channel_names"] = dict.fromkeys(map(str, range(data.channels)), "MRI")
+        _convert(prepared.cache, cases, work.size, work.home / "preprocessed" / DATASET)
+        described = {
+            "labels": {name: index for index, name in enumerate(("background", *data.classes[1:]))},
+            "channel_names": dict.fromkeys(map(str, range(data.channels)), "MRI"),
+        }
         multiprocessing.set_start_method("fork", force=True)
         torch.backends.cudnn.benchmark = True
         if work.device == "cuda":  # as nnUNetv2_train does
@@ -67,6 +68,7 @@ class NnUNet:
 
 def _signal_loaders(number: int) -> None:
     for loader in multiprocessing.active_children():
+        assert loader.pid
         os.kill(loader.pid, number)
 
 

@@ -28,12 +28,13 @@ def read_case(folder: Path, case: str, size: tuple[int, ...]) -> tuple[np.ndarra
     """Height × width × RGB, and its mask of 0 and 1."""
     image = cv2.imread(str(folder / "images" / f"{case}.jpg"), cv2.IMREAD_COLOR_RGB)
     mask = cv2.imread(str(folder / "masks" / f"{case}.jpg"), cv2.IMREAD_GRAYSCALE)
+    assert image is not None and mask is not None, f"{case} cannot be decoded"
     mask = cv2.resize(mask, size[::-1], interpolation=cv2.INTER_NEAREST)
     return cv2.resize(image, size[::-1]), (mask > 127).astype(np.uint8)
 
 
 def endless_draws(recipe: Recipe, random: np.random.Generator) -> Iterator[np.ndarray]:
-    draws = Draws(recipe.augment, Preprocessing.model_construct(axes=2, channels=3), recipe.size)
+    draws = Draws(recipe.augment, Preprocessing(axes=2, channels=3, classes=(), regions={}), recipe.size or ())
     while True:
         yield from draws(256, random)
 
@@ -43,7 +44,7 @@ class Peer:
 
     layout = torch.contiguous_format
     precision = torch.float32
-    fused = False
+    fused: bool | None = None  # False would also turn off PyTorch's default, the foreach form
 
     def __init__(self, work: Work) -> None:
         torch.backends.cudnn.benchmark = True
@@ -52,7 +53,7 @@ class Peer:
         self._seeds = work.seeds if work.alone else 1
         self._create = lambda: create_model(work.network, size=self.recipe.size, **work.options)
         self._schedule = Schedule(self.recipe, work.cases[0])
-        self.model: nn.Module = self._create().to(self.device, memory_format=self.layout)
+        self.model: nn.Module = self._create().to(self.device).to(memory_format=self.layout)
         self.objective: Callable[[Tensor, Tensor], Tensor] = self.loss
         self.facts: dict[str, Any] = {}
         self.restart(0)
@@ -67,8 +68,8 @@ class Peer:
     def restart(self, seed: int) -> None:
         torch.manual_seed(seed)
         self.model.load_state_dict(self._create().state_dict())
-        settings = {"lr": self.recipe.lr, "weight_decay": self.recipe.weight_decay, "fused": self.fused or None}
-        self._optimizer = torch.optim.AdamW(self.model.parameters(), **settings)
+        lr, decay = self.recipe.lr, self.recipe.weight_decay
+        self._optimizer = torch.optim.AdamW(self.model.parameters(), lr, weight_decay=decay, fused=self.fused)
         self._cosine = torch.optim.lr_scheduler.CosineAnnealingLR(self._optimizer, self._schedule.steps)
         self._best_dice = 0.0
 

@@ -1,6 +1,7 @@
 """The plain peer, as most paper code trains: float32, and four workers that decode and augment each file."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import cv2
 import numpy as np
@@ -36,14 +37,14 @@ def normalised(image: np.ndarray) -> np.ndarray:
 class Files(Dataset):
     def __init__(self, work: Work, part: str) -> None:
         self._folder, self._cases, self._recipe = work.data, work.split()[part], work.recipe
-        self._augments = part == "train"
+        self._size, self._augments = work.size, part == "train"
         self._draws: Iterator[np.ndarray] | None = None
 
     def __len__(self) -> int:
         return len(self._cases)
 
     def __getitem__(self, index: int) -> tuple[np.ndarray, np.ndarray]:
-        image, mask = read_case(self._folder, self._cases[index], self._recipe.size)
+        image, mask = read_case(self._folder, self._cases[index], self._size)
         if self._augments:
             # On first use, so that each worker has its own seed.
             self._draws = self._draws or endless_draws(self._recipe, np.random.default_rng(torch.initial_seed()))
@@ -58,8 +59,8 @@ class Plain(Peer):
         cv2.setNumThreads(0)  # OpenCV's pool does not survive a fork
         super().__init__(work)
         train, val = Files(work, "train"), Files(work, "val")
-        settings = {"num_workers": WORKERS, "persistent_workers": True, "multiprocessing_context": "fork"}
-        settings |= {"batch_size": self.recipe.batch, "pin_memory": work.device == "cuda"}
+        settings: dict[str, Any] = {"batch_size": self.recipe.batch, "pin_memory": work.device == "cuda"}
+        settings |= {"num_workers": WORKERS, "persistent_workers": True, "multiprocessing_context": "fork"}
         self._loaders = {
             "train": DataLoader(train, sampler=self.sampler(train), **settings),
             "val": DataLoader(val, **settings),

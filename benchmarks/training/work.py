@@ -43,6 +43,10 @@ class Work:
         return resolve_recipe(self.settings, self.axes, self.name)[1]
 
     @property
+    def size(self) -> tuple[int, ...]:
+        return self.recipe.size or ()
+
+    @property
     def data(self) -> Path:
         return self.folder / f"data-{self.axes}d-{sum(self.cases)}"
 
@@ -57,8 +61,8 @@ class Work:
 
     def write_study(self) -> Path:
         """The same work, as a user would ask lightseg for it."""
-        data = {"images": str(self.data / "images"), "masks": str(self.data / "masks"), "split": "split.json"}
-        data |= {"duplicates": False, "group": "none"}
+        data: dict[str, Any] = {"images": str(self.data / "images"), "masks": str(self.data / "masks")}
+        data |= {"split": {"file": "split.json", "validation": False}, "duplicates": False, "group": "none"}
         if self.axes == 2:
             data |= {"labels": {"polyp": 255}, "threshold": True}
         model = {"name": self.network, "options": self.options}
