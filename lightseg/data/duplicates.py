@@ -2,8 +2,8 @@
 
 import cv2
 import numpy as np
-from scipy.fft import dctn
-from scipy.ndimage import gaussian_filter
+from scipy.fft import dct
+from scipy.ndimage import gaussian_filter1d
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
@@ -14,6 +14,9 @@ from lightseg.data.normalising import linear
 _GAP = {2: 0.5, 3: 0.25}
 _MAX_LOOK_ALIKE = 0.9
 _BLOCK = 2048
+_SIDE = 24  # of a volume's thumbnail
+_BLUR = gaussian_filter1d(np.eye(_SIDE, dtype=np.float32), 1.5, axis=0)
+_LOW_FREQUENCIES = dct(np.eye(_SIDE, dtype=np.float32), axis=0, norm="ortho")[: _SIDE // 2]
 
 
 def signature(grey: np.ndarray) -> np.ndarray:
@@ -21,17 +24,21 @@ def signature(grey: np.ndarray) -> np.ndarray:
 
     It keeps only whether each place is lighter than its surroundings, so a frame or one strong edge cannot dominate.
     """
-    grey = grey.astype(np.float32)
     if grey.ndim == 2:
+        grey = grey.astype(np.float32)
         signs = np.tanh(grey - cv2.GaussianBlur(grey, (0, 0), 4))
         spectrum = cv2.dct((signs - cv2.GaussianBlur(signs, (0, 0), 4))[4:-4, 4:-4])[:24, :24]
     else:
-        grey = linear(grey, (24, 24, 24))
-        signs = np.tanh(50 * (grey - gaussian_filter(grey, 1.5)))
-        spectrum = dctn(signs - gaussian_filter(signs, 1.5), norm="ortho")[:12, :12, :12]
+        grey = linear(grey, (_SIDE,) * 3).astype(np.float32)
+        signs = np.tanh(50 * (grey - _on_each_axis(_BLUR, grey)))
+        spectrum = _on_each_axis(_LOW_FREQUENCIES, signs - _on_each_axis(_BLUR, signs))
     vector = spectrum.ravel()[1:]
     length = np.linalg.norm(vector)
     return (vector / length if length > 0.1 else vector * 0).astype(np.float16)
+
+
+def _on_each_axis(matrix: np.ndarray, volume: np.ndarray) -> np.ndarray:
+    return np.tensordot(matrix, matrix @ volume @ matrix.T, 1)
 
 
 def join(groups: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:

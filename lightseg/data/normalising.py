@@ -19,9 +19,20 @@ def normalise(
         raise LightsegError(
             f"{name} has {len(channels)} channels where {data.channels} are expected. Save all cases alike."
         )
+    # Turned axes are only a view. Working in the order of memory is several times as fast.
+    order = np.argsort(-np.abs(channels[0].strides), kind="stable")
+    flipped = tuple(np.flatnonzero(np.less(channels[0].strides, 0)))
+
+    def as_stored(array: np.ndarray) -> np.ndarray:
+        return np.flip(array, flipped).transpose(order)
+
+    original, channels = channels[0].shape, list(map(as_stored, channels))
     windowed = [bool(data.window) and (data.ct is None or index in data.ct) for index in range(len(channels))]
     bodies = [None if fixed else _body(channel) for channel, fixed in zip(channels, windowed, strict=True)]
-    box = _box(bodies, channels[0].shape)
+    stored_box = _box(bodies, channels[0].shape)
+    box = [stored_box[axis] for axis in np.argsort(order)]
+    for axis in flipped:
+        box[axis] = original[axis] - box[axis][1], original[axis] - box[axis][0]
     sides = zip(box, spacing, data.spacing or spacing, strict=True)
     shape = tuple(max(round((high - low) * own / target), 1) for (low, high), own, target in sides)
     if math.prod(shape) * len(channels) > MAX_RESAMPLED_VOXELS:
@@ -29,7 +40,7 @@ def normalise(
             f"{name} would have over {MAX_RESAMPLED_VOXELS:,} voxels, resampled from {spacing} to {data.spacing} mm. "
             "Check its voxel size, or set a coarser `spacing`."
         )
-    inside = tuple(slice(*sides) for sides in box)
+    inside = tuple(slice(*sides) for sides in stored_box)
     image = np.empty((len(channels), *shape), np.float16)
     for index, (channel, body) in enumerate(zip(channels, bodies, strict=True)):
         values = channel[inside].astype(np.float32)
@@ -38,8 +49,8 @@ def normalise(
             values = (values.clip(low, high) - (low + high) / 2) * (4 / (high - low))
         else:
             _standardise(values, None if body is None else body[inside])
-        image[index] = linear(values, shape)
-    return image, Placement(original_shape=channels[0].shape, original_spacing=spacing, box=box, shape=shape)
+        as_stored(image[index])[...] = linear(values, [shape[axis] for axis in order]).astype(np.float16)
+    return image, Placement(original_shape=original, original_spacing=spacing, box=tuple(box), shape=shape)
 
 
 def _body(channel: np.ndarray) -> np.ndarray | None:
@@ -48,7 +59,8 @@ def _body(channel: np.ndarray) -> np.ndarray | None:
     count = np.count_nonzero(body)
     if count > (1 - MIN_BACKGROUND) * body.size or not count:
         return None
-    return None if np.count_nonzero(channel == channel.max()) == count else body
+    parts = channel[len(channel) // 2], channel  # The middle slice nearly always settles it.
+    return body if any(len(own := part[part != 0]) and own.min() < own.max() for part in parts) else None
 
 
 def _box(bodies: list[np.ndarray | None], shape: tuple[int, ...]) -> tuple[tuple[int, int], ...]:
@@ -58,7 +70,8 @@ def _box(bodies: list[np.ndarray | None], shape: tuple[int, ...]) -> tuple[tuple
     filled = known[0]
     for body in known[1:]:
         filled = filled | body
-    spans = (np.flatnonzero(filled.any(tuple({0, 1, 2} - {axis}))) for axis in range(3))
+    shadow = filled.any(0)
+    spans = map(np.flatnonzero, (filled.any((1, 2)), shadow.any(1), shadow.any(0)))
     return tuple((int(span[0]), int(span[-1]) + 1) for span in spans)
 
 
@@ -78,6 +91,6 @@ def linear(values: np.ndarray, shape: Sequence[int]) -> np.ndarray:
         if old != new:
             places = ((np.arange(new) + 0.5) * old / new - 0.5).clip(0, old - 1)
             below = places.astype(int)
-            share = np.expand_dims((places - below).astype(np.float32), tuple({*range(values.ndim)} - {axis}))
+            share = (places - below).astype(np.float32).reshape(-1, *[1] * (values.ndim - 1 - axis))
             values = values.take(below, axis) * (1 - share) + values.take(np.minimum(below + 1, old - 1), axis) * share
     return values

@@ -167,7 +167,8 @@ def _thresholded(image: Image.Image, file: File, doubt: bool) -> Mask:
         between = ((grey > 0.15 * level) & (grey < 0.85 * level)).view(np.uint8)
         if level < 16 or cv2.erode(between, np.ones((5, 5), np.uint8)).any():
             raise LightsegError(
-                f"{file} is a JPEG that is very faint or has several shades. Save masks as PNG, or give each shade in `labels`."
+                f"{file} is a JPEG that is very faint or has several shades. "
+                "Save masks as PNG, or give each shade in `labels`."
             )
     return binary(grey > (int(level) // 2 if grey.dtype.kind != "f" else level / 2))
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from lightseg.data.cache import Index
 from lightseg.data.duplicates import duplicate_groups
 from lightseg.data.relatives import patients, relatives
 from lightseg.data.splitting import divide
+from lightseg.errors import LightsegError
 from lightseg.records.split import Split
 from lightseg.study.datasets import Dataset
 
@@ -31,12 +31,12 @@ def make_splits(dataset: Dataset, own: Known, sites: Mapping[str, Known]) -> lis
     shared = {}
     for site in dataset.test_on:
         known = sites[site.name]
-        numbers = _groups(site, [own, known], names + patients(site, known.index))
-        spans = pairwise(accumulate([0, len(names), len(known.index.rows)]))
-        shared[site.name] = [
-            dict(zip(one.index.rows, numbers[slice(*span)], strict=True))
-            for one, span in zip((own, known), spans, strict=True)
-        ]
+        try:
+            numbers = _groups(site, [own, known], names + patients(site, known.index))
+        except LightsegError as error:
+            raise LightsegError(f"test_on.{site.name}: {error}") from None
+        ours = dict(zip(own.index.rows, numbers[: len(names)], strict=True))
+        shared[site.name] = ours, dict(zip(known.index.rows, numbers[len(names) :], strict=True))
     splits = []
     for parts in divide(dataset, own.index.rows, groups):
         train, val, test = parts.values()

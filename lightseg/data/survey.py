@@ -165,10 +165,10 @@ def _flat_mask(case: Case, picture: pictures.Picture, reading: Reading) -> Mask:
     for file, mask in zip(case.masks, masks, strict=True):
         if mask.indices.shape != picture.shape:
             own, other = (f"{width}×{height}" for height, width in (mask.indices.shape, picture.shape))
-            advice = " after its EXIF rotation. Save both in the same orientation, or set `exif: false`."
-            raise LightsegError(
-                f"{file} is {own}, but {case.images[0]} is {other}{advice if picture.turned else '. Save both at one size.'}"
-            )
+            advice = ". Save both at one size."
+            if picture.turned:
+                advice = " after its EXIF rotation. Save both in the same orientation, or set `exif: false`."
+            raise LightsegError(f"{file} is {own}, but {case.images[0]} is {other}{advice}")
     return union(masks or [Mask(np.zeros(picture.shape, np.uint8), (Shade(0),))])
 
 

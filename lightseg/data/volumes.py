@@ -1,11 +1,11 @@
 """Reading and writing NIfTI. Arrays have their axes turned to the nearest of RAS, which is exact."""
 
-import gzip
 import io
 import math
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -19,7 +19,16 @@ from lightseg.errors import LightsegError
 from lightseg.study.sources import Value
 from lightseg.study.storage import File
 
+try:  # Twice as fast, but bare GPU nodes lack it.
+    from isal.igzip import GzipFile
+    from isal.isal_zlib import error as InflateError
+except ImportError:
+    from gzip import GzipFile  # type: ignore[assignment]
+    from zlib import error as InflateError  # type: ignore[assignment]
+
 MAX_VOXELS = 2**30  # of all channels
+_GZIP = b"\x1f\x8b"
+_DAMAGE = (OSError, EOFError, ValueError, KeyError, zlib.error, InflateError, nib.spatialimages.HeaderDataError)
 _MILLIMETRES = {1: 1000.0, 3: 0.001}  # in NIfTI's metre and micron
 _MAX_DRIFT = 0.1  # voxels between the corners of two grids that count as one
 
@@ -45,30 +54,50 @@ class Grid(NamedTuple):
 def _opened(file: File, whole: bool) -> Iterator[tuple[IO[bytes], Grid]]:
     try:
         with file.open() as raw:
-            # Whole, since a member of a tar has no end at which gzip would check its sum.
-            source = io.BufferedReader(io.BytesIO(raw.read(file.size if whole else min(file.size, 2**16))))
-        stream: IO[bytes] = gzip.GzipFile(fileobj=source) if source.peek(2)[:2] == b"\x1f\x8b" else source  # type: ignore[assignment]
-        block = stream.read(540)
-        kind = next((kind for kind in (nib.Nifti1Header, nib.Nifti2Header) if kind.may_contain_header(block)), None)
-        if kind is None:
-            raise ValueError("it has no NIfTI header")
-        yield stream, _grid(kind(block[: kind.sizeof_hdr], check=False), file)
-    except (OSError, EOFError, ValueError, KeyError, zlib.error, nib.spatialimages.HeaderDataError) as error:
+            # Read at once, since a member of a tar has no end at which gzip would check its sum.
+            stored = raw.read(file.size if whole else min(file.size, 2**13))
+        stream: IO[bytes] = io.BytesIO(stored)
+        if stored.startswith(_GZIP) and whole:
+            stream = GzipFile(fileobj=stream)  # type: ignore[assignment]
+        elif stored.startswith(_GZIP):
+            stream = io.BytesIO(zlib.decompressobj(wbits=31).decompress(stored, nib.Nifti2Header.sizeof_hdr))
+        block = stream.read(nib.Nifti1Header.sizeof_hdr)
+        if not nib.Nifti1Header.may_contain_header(block):
+            block += stream.read(nib.Nifti2Header.sizeof_hdr - len(block))
+        yield stream, _grid(block)
+    except _Unusable as error:
+        raise LightsegError(f"{file} {error}") from None
+    except _DAMAGE as error:
         raise LightsegError(f"{file} is damaged or cut short ({error}). Replace it with an intact copy.") from None
 
 
-def _grid(header: nib.Nifti1Header, file: File) -> Grid:
+class _Unusable(Exception):
+    """Continues a sentence that starts with the file's name."""
+
+
+@lru_cache(maxsize=4096)
+def _grid(block: bytes) -> Grid:
+    """Most files share their header with others, and working out its axes takes longer than a small volume."""
+    kind = nib.Nifti1Header if len(block) == nib.Nifti1Header.sizeof_hdr else nib.Nifti2Header
+    if not kind.may_contain_header(block):
+        raise ValueError("it has no NIfTI header")
+    header = kind(block, check=False)
     sides = (*header.get_data_shape(), 1, 1, 1)
     if min(sides) < 1 or math.prod(sides) > MAX_VOXELS:
-        raise LightsegError(f"{file} must have between 1 and {MAX_VOXELS:,} voxels. Crop it, or resample it.")
+        raise _Unusable(f"must have between 1 and {MAX_VOXELS:,} voxels. Crop it, or resample it.")
     if header.get_data_dtype().kind not in "iuf":
-        raise LightsegError(f"{file} holds colours or complex numbers. Save it as real numbers, with channels last.")
+        raise _Unusable("holds colours or complex numbers. Save it as real numbers, with channels last.")
     affine = header.get_best_affine()
     affine[:3] *= _MILLIMETRES.get(int(header["xyzt_units"]) % 8, 1)
-    if not np.isfinite(affine).all() or np.isnan(turn := orientations.io_orientation(affine)).any():
-        raise LightsegError(f"{file} has an affine that gives no voxel size. Save it again with its spacing.")
+    if not np.isfinite(affine).all() or np.isnan(turn := _turn(affine[:3, :3].tobytes())).any():
+        raise _Unusable("has an affine that gives no voxel size. Save it again with its spacing.")
     shape = tuple(int(sides[axis]) for axis in np.argsort(turn[:, 0]))
     return Grid(shape, affine @ orientations.inv_ornt_aff(turn, sides[:3]), math.prod(sides[3:]), header, turn)
+
+
+@lru_cache(maxsize=256)
+def _turn(directions: bytes) -> np.ndarray:
+    return orientations.io_orientation(nib.affines.from_matvec(np.frombuffer(directions).reshape(3, 3)))
 
 
 def read_grid(file: File) -> Grid:
@@ -112,6 +141,8 @@ def read_volume_mask(file: File, threshold: bool = False) -> tuple[Mask, Grid]:
 
 
 def require_same_grid(grid: Grid, file: object, other: Grid, other_file: object) -> None:
+    if grid is other:
+        return
     if grid.shape != other.shape:
         sizes = ("×".join(map(str, one.header.get_data_shape()[:3])) for one in (grid, other))
         raise LightsegError(
