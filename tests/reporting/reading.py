@@ -1,6 +1,8 @@
 """Reads a report as its user would."""
 
 import csv
+import subprocess
+import sys
 
 from lightseg.reporting.answer import answer, variants_by_test_set
 from lightseg.reporting.costs import Costs
@@ -33,3 +35,9 @@ def rows_of(path, **wanted):
 def forget(store, runs):
     for run in runs:
         store.find(run).unlink()
+
+
+def lightseg(folder, *words):
+    done = subprocess.run([sys.executable, "-m", "lightseg", *words], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, (done.stdout + done.stderr)[-4000:]
+    return done.stdout + done.stderr

@@ -5,33 +5,27 @@ import subprocess
 import sys
 
 import pytest
+from reporting.invented_records import invent
+from reporting.reading import lightseg, rows_of, sheets_of
 
 from lightseg.records.store import Store
 from lightseg.reporting import published
 from lightseg.study.load import load_study
-from reporting.invented_records import invent
-from reporting.reading import sheets_of
 
 ROMAN = "i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi"
 TABLES = [*(f"simpleunet_{number}" for number in ROMAN.split()), *(f"superlightnet_{number}" for number in range(1, 6))]
 
 
 def shrunken_paper(folder):
-    """The four 2D datasets are the same phantoms, so that they share their runs."""
-    flat = {"catalogue": "phantoms", "cases": 20}
-    solid = {"catalogue": "phantoms-3d", "kind": "brats", "cases": 5}
+    """The four 2D datasets are the same phantoms, so that they share their runs. A volume fits in one patch."""
+    flat = {"catalogue": "phantoms", "cases": 10}
+    solid = {"catalogue": "phantoms-3d", "kind": "brats", "cases": 5, "spacing": [2.5] * 3}
     datasets = dict.fromkeys(["mbd", "kvasir", "isic2017", "isic2018"], flat)
-    datasets |= {"brats2019": solid | {"split": {"folds": 4}}, "brats2021": solid}
-    settings = {"include": "paper", "datasets": datasets, "recipe": {"epochs": 1, "size": 32, "batch": 2}, "seeds": 1}
+    datasets |= {"brats2019": solid | {"split": {"folds": 4, "validation": False}}, "brats2021": solid}
+    recipe = {"epochs": 1, "size": 16, "batch": 4}
     path = folder / "shrunken.yaml"
-    path.write_text(json.dumps(settings))
+    path.write_text(json.dumps({"include": "paper", "datasets": datasets, "recipe": recipe, "seeds": 1}))
     return path
-
-
-def lightseg(folder, *words):
-    done = subprocess.run([sys.executable, "-m", "lightseg", *words], cwd=folder, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout + done.stderr
 
 
 def test_without_records_every_score_is_not_run_and_every_printed_one_has_its_place(tmp_path):
@@ -114,3 +108,27 @@ def test_a_tables_target_trains_only_its_runs(tmp_path):
     )
     expected = [run.key for cell in table.cells for run in cell.runs]
     assert sorted(planned_runs(tmp_path, "table_simpleunet_viii")) == sorted(expected)
+
+
+@pytest.mark.full
+def test_a_shrunken_paper_study_gives_every_table_and_figure_from_trained_runs(tmp_path, monkeypatch):
+    # As on a machine without the exporter: exporting 80 networks to time them would take longer than all the rest.
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['onnxscript'] = None")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    lightseg(tmp_path, "run", str(shrunken_paper(tmp_path)), "--set-threads", "train=1", "cost=1")
+    report = tmp_path / "reports" / "shrunken"
+    for name in TABLES:
+        assert {path.suffix for path in report.glob(f"tables/{name}.*")} == {".tex", ".md", ".csv", ".html"}
+        rows = rows_of(report / "tables" / f"{name}.csv")
+        lacking = {column for row in rows for column, value in row.items() if value == "not run"}
+        assert rows
+        assert lacking == ({"Training (MB)", "Step (ms)"} if name == "superlightnet_3" else set())  # need a GPU
+    datasets = ["mbd", "kvasir", "isic2017", "isic2018", "brats2019", "brats2021"]
+    kinds = ["parameters", "latency", "curves", "samples", "examples"]
+    figures = [f"{kind}-{dataset}" for kind in kinds for dataset in datasets]
+    figures += ["stages-mbd", "stages-brats2019", "ablation-simpleunet", "ablation-superlightnet"]
+    figures += ["features-mbd", "features-kvasir", "differences-brats2019"]  # only the folds repeat a training
+    drawn = {path.name for path in (report / "figures").rglob("*.*")}
+    assert {f"{name}.{ending}" for name in figures for ending in ("png", "pdf")} <= drawn
+    assert all(float(row["train_seconds"]) > 0 and row["weights"] for row in rows_of(report / "runs.csv"))

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
+from reporting.invented_records import counted_part, invent, study_from, write_record
+from reporting.reading import answer_of, forget, sheets_of, table
 
 from lightseg.records.store import Store
 from lightseg.reporting.comparison import compare
 from lightseg.reporting.costs import Costs
 from lightseg.reporting.results import Results
-from reporting.invented_records import counted_part, invent, study_from, write_record
-from reporting.reading import answer_of, forget, sheets_of, table
 
 SMALL, LARGE = "simpleunet-16", "unet-32"
 PARAMS = {SMALL: 16_000, LARGE: 8_000_000}

@@ -1,5 +1,4 @@
 import pytest
-
 from reporting.invented_records import invent, study_from, write_cost
 from reporting.reading import forget, sheets_of
 

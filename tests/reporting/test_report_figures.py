@@ -2,6 +2,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from reporting.invented_records import counted_part, invent, study_from, write_record
 
 from lightseg.errors import LightsegError
 from lightseg.reporting.figures.canvas import PAGE, canvas, style
@@ -11,7 +12,6 @@ from lightseg.reporting.figures.tradeoff import pareto_front
 from lightseg.reporting.images.choice import choose_cases
 from lightseg.reporting.render import render
 from lightseg.reporting.results import Results
-from reporting.invented_records import counted_part, invent, study_from, write_record
 
 
 def test_the_front_holds_what_nothing_as_cheap_outscores():

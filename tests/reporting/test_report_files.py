@@ -6,6 +6,9 @@ import subprocess
 from html.parser import HTMLParser
 
 import pytest
+from reporting.browser import chromium
+from reporting.invented_records import counted_part, invent, study_from, write_cost, write_record
+from reporting.reading import forget, rows_of
 
 from lightseg.records.store import Store
 from lightseg.reporting import latex
@@ -13,9 +16,6 @@ from lightseg.reporting.formats import csv_text, markdown_text
 from lightseg.reporting.render import render, write_tables
 from lightseg.reporting.sheet import Entry, Sheet, labels
 from lightseg.study.load import load_study
-from reporting.browser import chromium
-from reporting.invented_records import counted_part, invent, study_from, write_cost, write_record
-from reporting.reading import forget, rows_of
 
 MARKUP, FORMULA, MACRO = "<b>&_%", "=1+1", r"$\input{x}|#~^ <script>alert(1)</script>"
 

@@ -1,9 +1,9 @@
 import pytest
+from reporting.invented_records import counted_part, invent, study_from, write_cost, write_record
+from reporting.reading import forget, rows_of, table
 
 from lightseg.errors import LightsegError
 from lightseg.reporting.render import write_tables
-from reporting.invented_records import counted_part, invent, study_from, write_cost, write_record
-from reporting.reading import forget, rows_of, table
 
 KVASIR = {"datasets": {"kvasir": {"split": "paper"}}, "recipe": "simpleunet", "protocols": ["strict", "published"]}
 POOLED = "Published protocol: Pooled Dice"

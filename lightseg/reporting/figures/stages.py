@@ -1,7 +1,6 @@
 """Where a network's parameters and products lie, counted from its modules."""
 
 from dataclasses import replace
-from os.path import commonprefix
 
 import numpy as np
 
@@ -49,8 +48,9 @@ def stages(job: Job, costs: Costs) -> Picture | None:
 
 def _short(names: list[str]) -> list[str]:
     """Without the path that the nested ones share, such as `body.0.`."""
-    shared = commonprefix([name.split(".")[:-2] for name in names if name.count(".") > 2])
-    return [name.removeprefix(".".join([*shared, ""]))[-18:] for name in names]
+    paths = {name.rsplit(".", 2)[0] for name in names if name.count(".") > 2}
+    shared = f"{paths.pop()}." if len(paths) == 1 else ""
+    return [name.removeprefix(shared)[-18:] for name in names]
 
 
 def _largest(parts: list[Stage]) -> list[Stage]:
