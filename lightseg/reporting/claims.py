@@ -1,5 +1,6 @@
 """The audit of a paper's claims, which are data in `workflow/published`."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
@@ -164,6 +165,9 @@ class Audit:
             if estimate is None or not printed:
                 return None
             gap = replace(estimate, mean=estimate.mean - printed[0] / 100)
+            if not (ours.dataset.folds or ours.dataset.split.get("given")):
+                # The paper drew other test cases, so its value is as uncertain as ours.
+                gap = replace(gap, error=gap.error * math.sqrt(2))
             return gap, f"{100 * estimate.mean:.2f} against the printed {printed[0]:.2f}: {_spelt(gap)}{partial}"
         difference = self.results.difference(ours, rival, view)
         theirs = f", paper {signed(printed[0] - printed[1])}" if len(printed) == 2 else ""

@@ -52,8 +52,8 @@ def _character(character: str) -> str:
     if character in GREEK:
         name = unicodedata.name(character).split()[-1].lower().replace("lamda", "lambda")
         return f"$\\{name.title() if character.isupper() else name}$"
-    letter, *accents = unicodedata.normalize("NFD", character)
-    if character in BUILT_IN or (letter.isascii() and character < "\u0180" and OGONEK not in accents):
+    parts = unicodedata.normalize("NFD", character)
+    if character in BUILT_IN or (parts[0].isascii() and character < "\u0180" and OGONEK not in parts):
         return character
     # pdfLaTeX stops at any other script, so it gets the code point; XeLaTeX and LuaLaTeX get the character.
     return rf"\ifdefined\Umathchar {character}\else{{[U+{ord(character):04X}]}}\fi{{}}"

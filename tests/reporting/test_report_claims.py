@@ -1,6 +1,11 @@
+import re
+
 import pytest
 from reporting.invented_records import invent, study_from, write_cost
 from reporting.reading import forget, sheets_of
+
+from lightseg.reporting.results import Results, View
+from lightseg.reporting.scores import Rules
 
 OURS, RIVAL = "simpleunet-16", "lb-unet"
 BEATS, REACHES = "With 16 K parameters, SimpleUNet beats LB-UNet", "SimpleUNet-16 reaches its printed Dice"
@@ -31,6 +36,13 @@ def test_a_claim_of_a_score(tmp_path, level, outcome):
     found = finding(*trained(tmp_path, {OURS: level}), REACHES)
     assert found.outcome == outcome
     assert "against the printed 73.11" in found.evidence
+
+
+def test_a_printed_score_from_other_test_cases_is_uncertain_too(tmp_path):
+    study, store = trained(tmp_path, {OURS: 0.8})
+    ours = Results(study, store).estimate(study.cells[0], View("dice_pooled", rules=Rules(-1, True)))
+    low, high = map(float, re.findall(r"\(\+(\S+) to \+(\S+)\)", finding(study, store, REACHES).evidence)[0])
+    assert high - low == pytest.approx(100 * 2**0.5 * (ours.interval[1] - ours.interval[0]), abs=0.02)
 
 
 @pytest.mark.parametrize("changes", [{"recipe": {"base": "simpleunet", "epochs": 20}}, {"datasets": "kvasir"}])

@@ -9,6 +9,7 @@ from lightseg.reporting.costs import Costs
 from lightseg.reporting.figures.canvas import COLOURS, COLUMN, GREY, PAGE, Picture, canvas, finish, wrapped
 from lightseg.reporting.figures.plan import Job, unfinished
 from lightseg.reporting.layout import fill
+from lightseg.reporting.names import titles_of
 from lightseg.reporting.published import printed_score
 from lightseg.reporting.results import View
 from lightseg.reporting.scores import papers_metric, rules_of
@@ -71,6 +72,7 @@ def _panel(axes: Axes, builder: TableBuilder, cells: list[Configuration], room: 
     texts = builder.layout.labels
     if texts:
         ticks, title = [" / ".join(fill(text, cell) for text in texts.values()) for cell in cells], " / ".join(texts)
+        ticks = ticks if len(set(ticks)) == len(ticks) else titles_of(cells)
     else:
         several = len({cell.network.name for cell in cells}) > 1
         ticks = [cell.model if several else ", ".join(map(spell, cell.varied.values())) for cell in cells]

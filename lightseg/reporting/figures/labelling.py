@@ -31,7 +31,7 @@ def label_points(axes: Axes, points: list[tuple[float, float]], labels: list[str
             continue
         text = axes.text(0, 0, labels[index], fontsize=6.5, ha="center", va="center", zorder=4)
         text.set_bbox({"facecolor": "white", "edgecolor": "none", "alpha": 0.75, "pad": 0.4})
-        half = text.get_window_extent().size / 2
+        half = np.divide(text.get_window_extent().size, 2)
         others = [marker for other, marker in enumerate(markers) if other != index]
         options = []
         for distance in DISTANCES:

@@ -1,6 +1,7 @@
 """Lays out tiles of scans and masks as one picture."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.colors import to_rgb
@@ -87,7 +88,7 @@ def mosaic(
     for x, title in enumerate(columns):
         axes.text(x * pitch + SIDE / 2, -GAP, title, ha="center", va="bottom", fontsize=6.5)
     for y, title in enumerate(rows):
-        place = {"rotation": 90, "rotation_mode": "anchor", "ha": "center", "va": "bottom"}
+        place: dict[str, Any] = {"rotation": 90, "rotation_mode": "anchor", "ha": "center", "va": "bottom"}
         axes.text(-2 * GAP, y * pitch + SIDE / 2, wrapped(title, 20), fontsize=6.5, **place)
     box = {"facecolor": "black", "alpha": 0.7, "edgecolor": "none", "pad": 1}
     for y, texts in enumerate(corners):
