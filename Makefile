@@ -2,13 +2,14 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALLED = $(VENV)/installed
+REPORT = reports/smoke/index.html
 WORKFLOW = Snakefile workflow/Snakefile workflow/rules
 
 .PHONY: smoke install test test-full lint format pins
 
 smoke: $(INSTALLED)
-	$(BIN)/snakemake --cores all
-	@echo "Open reports/smoke/index.html"
+	$(BIN)/snakemake --cores all --quiet rules host
+	@test -f $(REPORT) && echo "Open $(REPORT)"
 
 install: $(INSTALLED)
 

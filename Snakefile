@@ -7,3 +7,7 @@ lightseg.__path__.append(str(workflow.basedir))
 
 
 include: "workflow/Snakefile"
+
+
+# An included file's default target does not count.
+workflow.default_target = "all"

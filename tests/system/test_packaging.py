@@ -66,6 +66,12 @@ def test_the_wheel_holds_the_workflow_and_the_public_records_and_nothing_else(us
         assert wheel.read("lightseg/environment.yml") == (ROOT / "environment.yml").read_bytes()
 
 
+def test_plain_snakemake_in_a_checkout_plans_the_smoke_study(used_checkout, tmp_path):
+    words = ("--snakefile", used_checkout / "Snakefile", "--dry-run", "--cores", 2)
+    output = call(sys.executable, "-B", "-m", "snakemake", *words, cwd=tmp_path)
+    assert "rule train:" in output and "reports/smoke/index.html" in output
+
+
 def test_the_dependencies_are_what_the_source_imports():
     imported = set()
     for path in (*ROOT.glob("lightseg/**/*.py"), *ROOT.glob("baselines/**/*.py")):
