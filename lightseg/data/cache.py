@@ -117,10 +117,10 @@ def window(array: np.ndarray, start: tuple[int, ...], size: tuple[int, ...]) -> 
     """A copy of a box on the last axes of `array`, with zeros where it reaches outside."""
     sides = array.shape[-len(size) :]
     patch = np.zeros(array.shape[: -len(size)] + size, array.dtype)
-    source, target = [], []
+    source, target = ([slice(None)] * (array.ndim - len(size)) for _ in range(2))
     for first, length, side in zip(start, size, sides, strict=True):
         low, high = min(max(first, 0), side), min(max(first + length, 0), side)
         source.append(slice(low, high))
         target.append(slice(max(low - first, 0), max(low - first, 0) + high - low))
-    patch[(..., *target)] = array[(..., *source)]
+    patch[tuple(target)] = array[tuple(source)]
     return patch

@@ -81,6 +81,7 @@ def _from_mirror(address: str, checksum: str, partial: Path) -> None:
                 raise _Refused(f"its certificate cannot be verified.{advice}") from None
             reason = "the secure connection failed"
         except requests.HTTPError as error:
+            assert error.response is not None
             reason = f"it answered with status {error.response.status_code}"
             if error.response.status_code < 500:
                 raise _Refused(f"{reason}.") from None

@@ -12,7 +12,7 @@ import numpy as np
 
 from lightseg.data import pictures, volumes
 from lightseg.data.cache import Cache, Placement, Preprocessing
-from lightseg.data.classes import lookup
+from lightseg.data.classes import Labels, lookup
 from lightseg.data.masks import Mask, union
 from lightseg.data.normalising import normalise
 from lightseg.data.survey import flat_placement, solid_mask
@@ -259,7 +259,7 @@ def read_predictions(
     _refuse(folder, problems)
     data = cache.preprocessing
     values = data.values or range(len(data.classes))
-    labels = {
+    labels: Labels = {
         name: (value,) if index in values else (value, index)
         for index, (name, value) in enumerate(zip(data.classes, values, strict=True))
     }

@@ -21,7 +21,7 @@ def normalise(
         )
     # Turned axes are only a view. Working in the order of memory is several times as fast.
     order = np.argsort(-np.abs(channels[0].strides), kind="stable")
-    flipped = tuple(np.flatnonzero(np.less(channels[0].strides, 0)))
+    flipped = tuple(np.flatnonzero(np.less(channels[0].strides, 0)).tolist())
 
     def as_stored(array: np.ndarray) -> np.ndarray:
         return np.flip(array, flipped).transpose(order)
@@ -70,7 +70,7 @@ def _box(bodies: list[np.ndarray | None], shape: tuple[int, ...]) -> tuple[tuple
     filled = known[0]
     for body in known[1:]:
         filled = filled | body
-    shadow = filled.any(0)
+    shadow = np.asarray(filled.any(0))
     spans = map(np.flatnonzero, (filled.any((1, 2)), shadow.any(1), shadow.any(0)))
     return tuple((int(span[0]), int(span[-1]) + 1) for span in spans)
 

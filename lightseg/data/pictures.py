@@ -99,8 +99,8 @@ def to_picture(image: Image.Image, file: object, channels: int, size: Sequence[i
         bands = [image if image.mode == mode else (image.convert("RGBA") if image.mode == "P" else image).convert(mode)]
     grey = bands[0] if bands[0].mode == "L" else bands[0].convert("L")
     thumbnail = np.asarray(grey.resize((THUMBNAIL, THUMBNAIL), Image.Resampling.BOX, box))
-    resized = [np.atleast_3d(band.resize((size[1], size[0]), Image.Resampling.BILINEAR, box)) for band in bands]
-    array = np.concatenate([band.transpose(2, 0, 1) for band in resized])
+    resized = [band.resize((size[1], size[0]), Image.Resampling.BILINEAR, box) for band in bands]
+    array = np.concatenate([np.atleast_3d(np.asarray(band)).transpose(2, 0, 1) for band in resized])
     return Picture(
         array.repeat(3, 0) if len(array) == 1 and channels == 3 else array, (height, width), thumbnail, turned
     )

@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,8 @@ from lightseg.records.split import Split
 from lightseg.study.datasets import Dataset
 
 
-class Known(NamedTuple):
+@dataclass(frozen=True)
+class Known:
     """What splitting needs of a dataset or an external site."""
 
     index: Index

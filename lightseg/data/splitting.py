@@ -70,7 +70,8 @@ def _by_ratio(units: list[Unit], ratio: Sequence[float]) -> Parts:
     """Test and then val take the first units that fit. Each gets at least one, while one is left to train on."""
     total, parts = sum(map(len, units)), {}
     for part, share in ("test", ratio[2]), ("val", ratio[1]):
-        room, taken = round(total * share / sum(ratio)), set()
+        room = round(total * share / sum(ratio))
+        taken: set[int] = set()
         spare = len(units) - 1 - (part == "test" and ratio[1] > 0 and len(units) > 2)
         for index, unit in enumerate(units):
             if len(unit) <= room and len(taken) < spare:

@@ -28,7 +28,15 @@ except ImportError:
 
 MAX_VOXELS = 2**30  # of all channels
 _GZIP = b"\x1f\x8b"
-_DAMAGE = (OSError, EOFError, ValueError, KeyError, zlib.error, InflateError, nib.spatialimages.HeaderDataError)
+_DAMAGE: tuple[type[Exception], ...] = (
+    OSError,
+    EOFError,
+    ValueError,
+    KeyError,
+    zlib.error,
+    InflateError,
+    nib.spatialimages.HeaderDataError,
+)
 _MILLIMETRES = {1: 1000.0, 3: 0.001}  # in NIfTI's metre and micron
 _MAX_DRIFT = 0.1  # voxels between the corners of two grids that count as one
 

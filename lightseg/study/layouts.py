@@ -35,7 +35,7 @@ def find_cases(source: Source) -> Listing:
         assert patterns
         listing = by_patterns(source_files(source.paths), patterns, source.options.get("normal", False))
     elif source.layout == "folders":
-        _pair_folders(*source.paths, listing)
+        _pair_folders(source.paths[0], source.paths[1], listing)
     else:
         listing = _detect(list_files(source.paths[0]))
     if not listing.cases and not listing.problems:
