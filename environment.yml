@@ -11,6 +11,7 @@ dependencies:
   - pip:
       - einops==0.8.2
       - filelock==4.7.0
+      - isal==1.9.1
       - jinja2==3.1.6
       - matplotlib==3.11.2
       - monai==1.6.2
