@@ -73,7 +73,7 @@ def use_in_empty_folder(venv, folder):
 
     shipped = "from lightseg.records.store import SHIPPED; print(SHIPPED, end='')"
     assert call(venv / "bin" / "python", "-c", shipped, cwd=folder) == str(package / "results" / "public")
-    assert files_in(package / "results" / "public") == files_in(ROOT / "results" / "public") - {"README.md"}
+    assert files_in(package / "results" / "public") == files_in(ROOT / "results" / "public")
     assert {path: path.stat().st_mtime_ns for path in package.rglob("*")} == installed
     return scores(folder, "smoke")
 

@@ -57,7 +57,7 @@ def test_git_takes_public_records_and_summaries_and_nothing_private(used_checkou
 
 def test_the_wheel_holds_the_workflow_and_the_public_records_and_nothing_else(used_checkout, tmp_path):
     expected = {f"lightseg/{name}" for name in files_in(used_checkout / "lightseg")}
-    for folder in ("baselines", "workflow", "results/public/runs", "results/public/cost"):
+    for folder in ("baselines", "workflow", "results/public"):
         expected |= {f"lightseg/{folder}/{name}" for name in files_in(used_checkout / folder)}
     # By way of the source distribution, which must therefore be whole too.
     call(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, used_checkout)
