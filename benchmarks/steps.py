@@ -21,6 +21,8 @@ from lightseg.training.step_cost import COST_BATCH, measure_step
 CPU_SIZE = {2: (64, 64), 3: (32, 32, 32)}
 CHANNELS, CLASSES = {2: 3, 3: 4}, {2: 2, 3: 4}
 
+ABLATIONS = ("superlightnet-", "simpleunet-64")
+
 
 def measure(network: Network, device: torch.device) -> dict[str, Any]:
     axes = network.axes or 2
@@ -41,13 +43,14 @@ def free_memory() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NETWORK", help="all by default")
+    parser.add_argument("names", nargs="*", metavar="NETWORK", help="by default, all but the rows of ablations")
     parser.add_argument("--json", type=Path, metavar="FILE")
     parser.add_argument("--wait-for", type=Path, metavar="FILE", help="warm up, create FILE.ready, and wait for FILE")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - catalogue().keys():
         parser.error(f"the catalogue has no {', '.join(sorted(unknown))}")
-    networks, device = [catalogue()[name] for name in arguments.names or catalogue()], default_device()
+    names = arguments.names or [name for name in catalogue() if not name.startswith(ABLATIONS)]
+    networks, device = [catalogue()[name] for name in names], default_device()
 
     for network in networks if arguments.wait_for else ():  # cuDNN and Triton remember their kernels
         measure(network, device)
@@ -58,7 +61,7 @@ def main() -> None:
         row = result["networks"][network.name] = measure(network, device)
         free_memory()
         figure = row.get("error") or "{median:.1f} ms ({low:.1f}–{high:.1f})".format(**row["step_ms"])
-        print(f"{network.name:24}{'×'.join(map(str, row['input'])):18}{figure}", flush=True)
+        print(f"{network.name:32}{'×'.join(map(str, row['input'])):18}{figure}", flush=True)
         if arguments.json:
             write_text(arguments.json, json.dumps(result, indent=1))
 
