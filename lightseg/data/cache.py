@@ -56,7 +56,7 @@ class Row(NamedTuple):
     start: int  # of its label; its image starts at this times the channels
     runs: tuple[int, int]  # start and stop of its run-length coded reference
     source: str  # in a merged dataset
-    patient: str | None
+    patient: str | None  # unless the index `knows_patients`, only a folder that may be one
     part: str | None  # where the data comes with a split
 
 

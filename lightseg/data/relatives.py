@@ -18,10 +18,19 @@ def patients(dataset: Dataset, index: Index) -> list[str | None]:
     pattern = dataset.split.get("group")
     if pattern == "none":
         return [None] * len(index.rows)
+    found = [row.patient for row in index.rows.values()]
+    if pattern == "folder" and not any(found):
+        raise LightsegError("`group: folder` needs a numbered folder for each patient, and there are none.")
+    if pattern == "folder" or (pattern is None and index.knows_patients):
+        return found
     if pattern is None:
-        if not index.knows_patients:
-            _refuse_hidden_patients(list(index.rows))
-        return [row.patient for row in index.rows.values()]
+        if 2 <= len(folders := Counter(filter(None, found))) < folders.total():
+            raise LightsegError(
+                f"the images lie in folders such as {folders.most_common(1)[0][0]}, which look like patients. "
+                "Set `group: folder` if so, or a pattern, or `group: none` if every image is of another patient."
+            )
+        _refuse_hidden_patients(list(index.rows))
+        return [None] * len(found)
     matches = {case: re.search(pattern, case) for case in index.rows}
     if odd := [case for case, match in matches.items() if not match or not any(match.groups() or match[0])]:
         raise LightsegError(
@@ -49,7 +58,7 @@ def _refuse_hidden_patients(cases: list[str]) -> None:
 def relatives(duplicates: np.ndarray, names: list[str | None]) -> np.ndarray:
     """Group numbers, counted from 0 in order of appearance, that also join the cases of each patient."""
     firsts: dict[str, int] = {}
-    partners = [firsts.setdefault(name, case) if name else case for case, name in enumerate(names)]
+    partners = [firsts.setdefault(name.casefold(), case) if name else case for case, name in enumerate(names)]
     groups = join(duplicates, np.arange(len(names)), np.array(partners))
     numbers: dict[int, int] = {}
     return np.array([numbers.setdefault(group, len(numbers)) for group in groups.tolist()])

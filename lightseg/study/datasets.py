@@ -65,7 +65,7 @@ class Given(Reading):
     variant: str | None = None
     sources: dict[str, Any] | None = None  # of a merged dataset
     normal: bool = False  # keep the breast datasets' scans without a lesion
-    group: str | None = None  # a pattern that finds the patient in a case's id, or `none`
+    group: str | None = None  # a pattern that finds the patient in a case's id, `folder` or `none`
     duplicates: bool = True  # near-duplicates count as relatives
     split: Any = None
     test_on: dict[str, Any] = {}

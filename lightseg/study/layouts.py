@@ -173,14 +173,19 @@ def _pair_mixed(files: list[File], listing: Listing) -> None:
 
 
 def _pair_parts(images: list[File], masks: list[File], listing: Listing) -> None:
-    """Folders named train, val and test are the publisher's split."""
+    """Folders named train, val and test are the publisher's split, and numbered ones may be patients."""
 
     def part(file: File) -> str | None:
         words = re.split(r"[/_\- ]", "/".join(file.name.lower().split("/")[1:-1]))
         return next((PART_NAMES[word] for word in reversed(words) if word in PART_NAMES), None)
 
     pair(images, masks, listing)
-    listing.cases = [case._replace(part=part(case.images[0])) for case in listing.cases]
+    folders = [case.images[0].name.split("/")[1:-1] for case in listing.cases]
+    everywhere = set.intersection(*map(set, folders)) if folders else set()
+    for index, (case, own) in enumerate(zip(listing.cases, folders, strict=True)):
+        numbered = (name for name in own if name not in everywhere and re.search(r"\d", name))
+        patient = next((name for name in numbered if not PART_NAMES.keys() & re.split(r"[_\- ]", name.lower())), None)
+        listing.cases[index] = case._replace(part=part(case.images[0]), group=patient)
 
 
 def _nnunet(files: list[File], root: str, listing: Listing) -> None:

@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+import re
+import unicodedata
 from pathlib import Path
 
 from lightseg.errors import LightsegError, suggestion
@@ -11,8 +13,14 @@ from lightseg.study.sources import PART_NAMES, PARTS
 from lightseg.study.storage import File, on_disk
 
 MAX_TABLE_BYTES = 200_000_000
-_SYNONYMS = {"images": "image", "masks": "mask", "label": "mask", "patient": "group", "patient_id": "group"}
-_SYNONYMS |= {"part": "split", "id": "case"}
+_MAX_TITLE_LINES = 10
+_SYNONYMS = {  # as they read without spaces and punctuation
+    "image": r"(image|img)s?(path|file|filename|name)?|filename",
+    "mask": r"(mask|label|segmentation)s?(path|file|filename|name)?",
+    "group": r"(group|patient|subject|participant)s?(id|no|number|name)?|pid",
+    "split": r"split|part|partition|subset|set",
+    "case": r"case|caseid|id",
+}
 
 
 def _text(path: Path) -> str:
@@ -21,25 +29,36 @@ def _text(path: Path) -> str:
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise LightsegError(f"{path} is larger than {MAX_TABLE_BYTES:,} bytes, the limit for a table.")
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         raise LightsegError(f"{path} is not in UTF-8. Save it as 'CSV UTF-8'.") from None
 
 
-def _rows(path: Path, required: tuple[str, ...]) -> list[tuple[int, dict[str, str]]]:
-    """Each row that is not blank, with its line number. Spreadsheets in many countries separate by semicolons."""
+def _rows(path: Path, required: str) -> list[tuple[int, dict[str, str]]]:
+    """Each row below the header that is not blank, with its line number. Many spreadsheets separate by semicolons."""
     text = _text(path)
-    reader = csv.reader(io.StringIO(text), delimiter=max(",;\t", key=text.partition("\n")[0].count))
-    try:
-        header = [name.strip().lower() for name in next(reader, [])]
-        header = [name if _SYNONYMS.get(name) in header else _SYNONYMS.get(name, name) for name in header]
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-    except csv.Error as error:
-        raise LightsegError(f"{path}, line {reader.line_num}: {error}.") from None
-    for name in required:
-        if name not in header:
-            raise LightsegError(f"{path} needs a column '{name}'. Its first line has: {', '.join(header)}.")
-    return [(line, dict(zip(header, row + [""] * len(header), strict=False))) for line, row in rows if any(row)]
+    for start, line in enumerate(text.split("\n", _MAX_TITLE_LINES)[:_MAX_TITLE_LINES]):
+        reader = csv.reader(io.StringIO(text.split("\n", start)[-1]), delimiter=max(",;\t", key=line.count))
+        try:
+            header = _columns(next(reader, []))
+            if required in header:
+                cells = ((start + reader.line_num, [cell.strip() for cell in row]) for row in reader)
+                return [
+                    (at, dict(zip(header, row + [""] * len(header), strict=False))) for at, row in cells if any(row)
+                ]
+        except csv.Error as error:
+            raise LightsegError(f"{path}, line {start + reader.line_num}: {error}.") from None
+    first = text.partition("\n")[0][:200]
+    raise LightsegError(f"{path} needs a header with a column '{required}'. Its first line is: {first}")
+
+
+def _columns(header: list[str]) -> list[str]:
+    """A synonym stands for a column unless the table has that one, or an earlier synonym."""
+    names = [re.sub(r"[\W_]", "", name.lower()) for name in header]
+    for column, synonyms in _SYNONYMS.items():
+        if column not in names and (found := [name for name in names if re.fullmatch(synonyms, name)]):
+            names[names.index(found[0])] = column
+    return names
 
 
 def _part(name: str, where: str) -> str:
@@ -50,7 +69,9 @@ def _part(name: str, where: str) -> str:
 
 def manifest_cases(path: Path) -> Listing:
     """Columns image and mask, and optionally group, split and case. `|` separates channels, or several masks."""
-    rows = _rows(path, ("image", "mask"))
+    rows = _rows(path, "mask")
+    if rows and "image" not in rows[0][1]:
+        raise LightsegError(f"{path} needs a column 'image' beside 'mask'.")
     filled = {column for column in ("group", "split") if any(row.get(column) for _, row in rows)}
     listing = Listing(knows_patients="group" in filled)
     cases: dict[tuple[File, ...], Case] = {}
@@ -63,7 +84,7 @@ def manifest_cases(path: Path) -> Listing:
             stacks = group_channels(by_stem(images, [])) if len(images) > 1 else None
             name = row.get("case") or next(iter(stacks or [stem(images[0].name)]))
             part = _part(row["split"], where) if "split" in filled else None
-            case = Case(name, images, masks, row.get("group") or None, part)
+            case = Case(name, images, masks, row.get("group", "").removesuffix(".0") or None, part)
             first = cases.setdefault(images, case)
             if first._replace(masks=masks) != case:
                 raise LightsegError(f"{where}: {images[0]} was listed before with another group or split.")
@@ -76,12 +97,16 @@ def manifest_cases(path: Path) -> Listing:
 
 def _files(cell: str, folder: Path, where: str) -> tuple[File, ...]:
     names = [name.strip().replace("\\", "/") for name in cell.split("|")]
+    files = []
     for name in names:
-        if not (folder / name).is_file():
+        # macOS stores an accent apart from its letter.
+        spellings = (folder / unicodedata.normalize(form, name) for form in ("NFC", "NFD"))
+        if not (path := next(filter(Path.is_file, spellings), None)):
             raise LightsegError(f"{where}: {name} does not exist. Paths are relative to the manifest.")
         if not ENDING.search(name):
             raise LightsegError(f"{where}: {name} is in a format that is not read. Save it as PNG, TIFF or NIfTI.")
-    return tuple(on_disk(folder / name, name) for name in names)
+        files.append(on_disk(path, name))
+    return tuple(files)
 
 
 def read_split_file(path: Path) -> list[dict[str, list[str]]]:
@@ -91,11 +116,11 @@ def read_split_file(path: Path) -> list[dict[str, list[str]]]:
     `splits_final.json`, whose `val` lists are the folds' test cases.
     """
     if path.suffix.lower() != ".json":
-        rows = _rows(path, ("split",))
-        column = "case" if rows and "case" in rows[0][1] else "image"
         parts: dict[str, list[str]] = {part: [] for part in PARTS}
-        for line, row in _rows(path, (column, "split")):
-            parts[_part(row["split"], f"{path}, line {line}")].append(row[column])
+        for line, row in _rows(path, "split"):
+            if not (case := row.get("case") or row.get("image")):
+                raise LightsegError(f"{path}, line {line}: there is no 'case'. Name one in a column of that name.")
+            parts[_part(row["split"], f"{path}, line {line}")].append(case)
         folds = [parts]
     else:
         try:

@@ -154,6 +154,15 @@ def test_a_manifest_gives_groups_and_parts(root, separator, encoding):
 PARTS = ["p1 Train", "p2 validation", "p3 test", "p1 test"]
 
 
+def test_a_manifest_as_typed_by_hand_still_keeps_patients_together(root):
+    pictures(root, "abcdé")
+    names, patients = ["a", "b", "c", "d", "é"], ["P1", "p1", "7", "7.0", "8"]
+    rows = [f"images/{name}.png,masks/{name}.png,{patient}" for name, patient in zip(names, patients, strict=True)]
+    text = "\n".join(["sep=,", "Our scans,,", "Image path,mask_file,Subject ID", *rows])
+    (root / "list.csv").write_text(text, encoding="utf-8")
+    assert prepared(root, manifest="list.csv").split(None).groups == {"a": 0, "b": 0, "c": 1, "d": 1, "é": 2}
+
+
 def test_a_manifest_s_faults_are_named_by_line(root):
     pictures(root)
     rows = "image,mask,split", "images/a.png,masks/a.png,train", "images/x.png,masks/b.png,test"

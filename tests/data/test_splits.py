@@ -99,6 +99,13 @@ def test_plain_numbered_names_need_none(root, name):
     assert len(set(prepared(pictures(root, map(name.format, range(5)))).split(None).groups.values())) == 5
 
 
+def test_numbered_folders_need_a_decision_too(root):
+    for number, names in enumerate(["ab", "cd", "ef"]):
+        pictures(root / f"patient {number}", names, first=2 * number)
+    assert "such as patient 0" in (message := refusal(root)) and "`group: folder`" in message
+    assert list(prepared(root, group="folder").split(None).groups.values()) == [0, 0, 1, 1, 2, 2]
+
+
 def test_a_pattern_that_misses_a_name_is_refused(root):
     assert "such as other" in refusal(pictures(root, ["p1", "p2", "other"]), group=r"^(p\d+)")
 
