@@ -125,6 +125,9 @@ def resolve_dataset(name: str, given: Any, folder: Path, folds: int | None, resu
     facts["classes"] = len(reading.labels) if reading.labels else None
     sites = tuple(_site(site, spec, facts["axes"], folder, results) for site, spec in asked.test_on.items())
     for site in sites:
+        other = catalogue().get(site.content.get("catalogue", ""))
+        if entry and other and entry.modalities and other.modalities not in ((), entry.modalities):
+            raise LightsegError(f"{where}: {site.name} has its modalities in another order. Remove it from `test_on`.")
         facts["public"] = facts.get("public", False) and site.public
         facts["downloadable"] = facts.get("downloadable") or site.downloadable
         facts["missing"] = "\n".join(filter(None, [facts.get("missing"), site.missing])) or None

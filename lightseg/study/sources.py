@@ -138,6 +138,7 @@ class Entry(Settings):
     terms: str
     citation: str
     channels: int = 3
+    modalities: tuple[str, ...] = ()  # of the channels, where datasets of one kind order them differently
     sources: tuple[str, ...] = ()  # a merge of other entries
     patterns: Patterns | None = None
     recognise: str | None = None  # a file name that only this dataset has

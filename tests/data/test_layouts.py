@@ -234,6 +234,8 @@ def test_a_dataset_resolves_without_its_files(root):
     assert (derived.title, derived.public, derived.downloadable) == ("BUSI, 256×256 derived copy", True, False)
     assert derived.key != absent("busi", split="paper").key
     assert absent("isic2017", variant="256x192", split="paper").published_as is None
+    with pytest.raises(LightsegError, match="modalities in another order"):
+        absent("brats2021", test_on=["msd-brain"])
     with pytest.raises(LightsegError, match="Did you mean 'kvasir'"):
         absent("kvasri")
 

@@ -1,10 +1,11 @@
-# Brain MRI. Tumour datasets give their channels as FLAIR, T1 with contrast, T1, T2, except the Decathlon's.
+# Brain MRI.
 
 brats2019:
   title: BraTS 2019
   axes: 3
   cases: 335
   channels: 4
+  modalities: &modalities [FLAIR, T1 with contrast, T1, T2]
   page: https://www.med.upenn.edu/cbica/brats2019/data.html
   terms: Your own research, with citation; redistribution is not granted.
   citation: Menze et al. 2015, doi 10.1109/TMI.2014.2377694; Bakas et al. 2017, doi 10.1038/sdata.2017.117; Bakas et al. 2018, arXiv:1811.02629
@@ -29,6 +30,7 @@ brats2021:
   axes: 3
   cases: 1251
   channels: 4
+  modalities: *modalities
   page: https://doi.org/10.7937/jc8x-9874
   terms: CC BY 4.0 (the TCIA release)
   citation: Baid et al., arXiv:2107.02314; Menze et al. 2015; Bakas et al. 2017
@@ -47,6 +49,7 @@ brats2023:
   axes: 3
   cases: 1251
   channels: 4
+  modalities: *modalities
   page: https://www.synapse.org/Synapse:syn51156910
   terms: Those that you accept on Synapse.
   citation: Baid et al., arXiv:2107.02314; Menze et al. 2015; Bakas et al. 2017
@@ -66,6 +69,7 @@ msd-brain:
   axes: 3
   cases: 484
   channels: 4
+  modalities: [FLAIR, T1, T1 with contrast, T2]
   page: http://medicaldecathlon.com/
   terms: CC BY-SA 4.0
   citation: &decathlon Antonelli et al., doi 10.1038/s41467-022-30695-9
