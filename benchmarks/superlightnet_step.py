@@ -58,7 +58,7 @@ def our_step(images: Tensor, labels: Tensor, compiled: bool) -> tuple[Work, Row]
     draws[:, WARP : WARP + 12] = torch.eye(3, 4).flatten()
     batch = Batch(images, labels, draws.to(DEVICE), torch.tensor([RECIPE.lr, 0.0], device=DEVICE))
     model = create_model("superlightnet", CHANNELS, CLASSES)
-    step = Step(model, RECIPE, batch, fastest(model, DEVICE, RECIPE, work=math.inf if compiled else 0))
+    step = Step(model, RECIPE, batch, fastest(DEVICE, RECIPE, work=math.inf if compiled else 0))
     # What the step really uses, after any fallback.
     return lambda: step(batch), {key: getattr(step.speed, key) for key in ("bf16", "compiled", "graphed")}
 

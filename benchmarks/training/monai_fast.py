@@ -16,7 +16,7 @@ from torch import Tensor
 
 from benchmarks.training.peer import COLOUR, Batches, Peer, endless_draws, read_case
 from benchmarks.training.work import Work
-from lightseg.evaluation.device import trains_in_bf16
+from lightseg.evaluation.device import supports_bf16
 from lightseg.evaluation.inference import MEAN, STD
 from lightseg.study.recipes import Recipe
 from lightseg.training.draws import CONTRAST
@@ -86,7 +86,10 @@ class MonaiFast(Peer):
     def __init__(self, work: Work) -> None:
         super().__init__(work)
         set_track_meta(False)
-        self.precision = torch.bfloat16 if trains_in_bf16(self.model, self.device) else torch.float32
+        # On a CPU, PyTorch's own bfloat16 gradients of dilated convolutions are wrong.
+        dilated = any(max(layer.dilation) > 1 for layer in self.model.modules() if isinstance(layer, torch.nn.Conv2d))
+        mixed = supports_bf16(self.device) and not (dilated and work.device == "cpu")
+        self.precision = torch.bfloat16 if mixed else torch.float32
         self._loaders = {part: self._loader(work, part) for part in ("train", "val")}
         try:
             self._compile("reduce-overhead" if work.device == "cuda" else "default")

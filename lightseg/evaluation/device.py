@@ -29,17 +29,10 @@ def device_name(device: torch.device) -> str:
 
 
 def supports_bf16(device: torch.device) -> bool:
-    """Natively: emulated bfloat16 is slower than float32. For training, ask `trains_in_bf16`."""
+    """Natively: emulated bfloat16 is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
     return not {"avx512_bf16", "amx_bf16"}.isdisjoint(_cpu_fact("flags").split())
-
-
-def trains_in_bf16(model: torch.nn.Module, device: torch.device) -> bool:
-    """On a CPU, torch 2.14 gives a dilated channels-last convolution wrong bfloat16 weight gradients, or crashes."""
-    convolutions = (layer for layer in model.modules() if isinstance(layer, torch.nn.modules.conv._ConvNd))
-    dilated = any(max(layer.dilation) > 1 for layer in convolutions)
-    return supports_bf16(device) and not (dilated and device.type == "cpu")
 
 
 @contextmanager

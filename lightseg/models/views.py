@@ -16,7 +16,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from lightseg.models import voxels
-from lightseg.models.thin_convolutions import convolve_safely
+from lightseg.models.cpu_convolutions import convolve_safely
 
 View = int | Tensor
 SLICING_AXES = (2, 1, 3)  # of views 0, 1 and 2; the other two axes, in order, are a slice's rows and columns

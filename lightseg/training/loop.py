@@ -137,13 +137,12 @@ class Loop:
         """Out of memory, process the batch in ever more parts, and at last recompute activations."""
         with closing(self._sampler.epoch(self._seed, 0)) as batches:
             example = next(batches)
-        speed: Speed | None = None
+        speed = fastest(self._sampler.device, self.recipe, work)
+        if saved:
+            speed = replace(speed, accumulate=saved.accumulate, recompute=saved.recompute)
         while True:
             _seed_everything(*self._seed, 0)
             model = create()
-            if speed is None:
-                speed = fastest(model, self._sampler.device, self.recipe, work)
-                speed = replace(speed, accumulate=saved.accumulate, recompute=saved.recompute) if saved else speed
             try:
                 return model, Step(model, self.recipe, example, speed)
             except torch.OutOfMemoryError:

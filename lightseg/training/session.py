@@ -42,9 +42,7 @@ class Session:
         self._validators = {
             part: Validator(cache, cases, cell.recipe, self._size, device) for part, cases in choosers.items() if cases
         }
-        # On a CPU the choice to compile changes the rounding, so it must not depend on how many runs are left.
-        sharing = len(runs) if device.type == "cuda" else 1
-        self._work = self._sampler.schedule.steps * cell.recipe.batch * math.prod(self._size) * sharing
+        self._work = self._sampler.schedule.steps * cell.recipe.batch * math.prod(self._size) * len(runs)
 
     def start(self, run: Run) -> Loop:
         data = self._prepared.cache.preprocessing

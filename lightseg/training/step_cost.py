@@ -35,7 +35,7 @@ def measure_step(
     """Milliseconds, and megabytes on a GPU, on the fast path. Compiling takes minutes, so it is off by default."""
     recipe = Recipe(batch=COST_BATCH[len(input_shape) - 1])
     batch = made_up_batch(recipe, input_shape, classes, device)
-    speed = replace(fastest(model, device, recipe, 0), compiled=compiled)
+    speed = replace(fastest(device, recipe, 0), compiled=compiled)
     step = Step(model, recipe, batch, speed)
 
     def call() -> None:

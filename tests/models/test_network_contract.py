@@ -8,7 +8,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from lightseg import create_model
-from lightseg.evaluation.device import memory_format, trains_in_bf16
+from lightseg.evaluation.device import memory_format
 from lightseg.models import voxels
 from lightseg.models.outputs import Outputs
 from lightseg.study.networks import catalogue
@@ -60,10 +60,8 @@ def test_grey_images_and_two_classes_give_every_parameter_a_gradient(network):
 
 
 @networks()
-def test_four_channels_and_five_classes_take_a_finite_bf16_step(network, monkeypatch):
+def test_four_channels_and_five_classes_take_a_finite_bf16_step(network):
     model, image = prepare(network, 4, 5)
-    # Where the loop avoids the CPU's faulty bfloat16 kernels, torch's plain ones stand in for a GPU's.
-    monkeypatch.setattr(torch.backends.mkldnn, "enabled", trains_in_bf16(model, image.device))
     speed = Speed(image.device, bf16=True)
     place(model, network.axes, speed)
     with speed.autocast():
@@ -141,15 +139,3 @@ def test_training_traces_as_one_graph(network):
     torch.compiler.reset()
     model, image = prepare(network, 3, 2)
     assert loss_of(torch.compile(model, backend="eager", fullgraph=True)(image), image, 2).isfinite()
-
-
-@pytest.mark.parametrize("groups", [1, 24])
-def test_a_dilated_convolution_gets_the_right_gradient_on_a_cpu(groups):
-    torch.manual_seed(0)
-    layer = torch.nn.Conv2d(24, 24, 3, padding=2, dilation=2, groups=groups).to(memory_format=torch.channels_last)
-    image, weights = torch.randn(2, 2, 24, 64, 48).unbind()
-    (exact,) = torch.autograd.grad(layer(image), layer.weight, weights)
-    with torch.autocast("cpu", torch.bfloat16, enabled=trains_in_bf16(layer, image.device)):
-        output = layer(image.contiguous(memory_format=torch.channels_last))
-    (gradient,) = torch.autograd.grad(output, layer.weight, weights)
-    assert (gradient - exact).norm() < 0.02 * exact.norm()

@@ -50,7 +50,7 @@ def test_losses_follow_a_float32_eager_loop(device, settings, tolerance):
     torch.manual_seed(0)
     device = torch.device(device)
     recipe = Recipe(batch=4, lr=0.003, augment={"scale": 0.2, "flip": [1], "hue": 0.1})
-    model = create_model("simpleunet-16", dilation=1).to(device)
+    model = create_model("simpleunet-16").to(device)
     batch = made_up_batch(recipe, (3, 64, 64), 2, device)
     batch = batch._replace(labels=(batch.images[:, 0] > 127).to(torch.uint8))
     expected = textbook_losses(copy.deepcopy(model), recipe, batch)

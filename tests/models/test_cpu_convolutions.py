@@ -19,6 +19,7 @@ def gradient_error(layer, features, *arguments, wrap=lambda layer: layer):
     with SPEED.autocast():
         output = wrap(placed)(features, *arguments)
     assert output.dtype == torch.bfloat16
+    assert (output - exact).norm() < 0.02 * exact.norm()
     upstream = torch.randn_like(exact)
     (expected,) = torch.autograd.grad(exact, layer.weight, upstream)
     (got,) = torch.autograd.grad(output, placed.weight, upstream)
@@ -40,6 +41,24 @@ def gradient_error(layer, features, *arguments, wrap=lambda layer: layer):
 def test_a_thin_input_gets_the_right_weight_gradient_in_bf16(kind, kernel, stride, size):
     torch.manual_seed(0)
     assert gradient_error(kind(32, 32, kernel, stride, padding=kernel // 2), torch.randn(2, 32, *size)) < 0.02
+
+
+@pytest.mark.parametrize(
+    ("inputs", "kernel", "dilation", "groups", "size"),
+    [
+        (3, 3, 2, 1, (64, 48)),
+        (24, 3, 2, 1, (64, 48)),
+        (24, 3, 2, 1, (8, 8)),
+        (24, 5, 3, 1, (36, 48)),
+        (24, 3, 2, 24, (64, 48)),
+        (24, 3, 3, 1, (64, 47)),
+        (24, 3, 2, 1, (4, 4)),
+    ],
+)
+def test_a_dilated_convolution_gets_it_too(inputs, kernel, dilation, groups, size):
+    torch.manual_seed(0)
+    layer = nn.Conv2d(inputs, 24, kernel, padding=dilation * (kernel // 2), dilation=dilation, groups=groups)
+    assert gradient_error(layer, torch.randn(2, inputs, *size).contiguous(memory_format=torch.channels_last)) < 0.02
 
 
 def test_the_guard_traces_as_one_graph():
