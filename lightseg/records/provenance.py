@@ -22,7 +22,8 @@ def provenance(device: str) -> Provenance:
 
 @cache
 def versions() -> dict[str, str]:
-    installed = {name: found.version for name in PACKAGES for found in metadata.distributions(name=name)}
+    # The first on the path is the one that is imported.
+    installed = {name: found.version for name in PACKAGES for found in [*metadata.distributions(name=name)][:1]}
     return {"lightseg": lightseg.__version__, "python": platform.python_version()} | installed
 
 
