@@ -10,6 +10,7 @@ the memory allocator, which in the whole-process figure it lacks.
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -180,6 +181,8 @@ def main() -> None:
     add("--out", type=Path, help="where --peer writes")
     arguments = parser.parse_args()
     device = torch.device(arguments.device)
+    os.environ["OMP_NUM_THREADS"] = str(cores())  # for the whole processes
+    torch.set_num_threads(cores())
     if arguments.peer:
         monai_pipeline(arguments.weights, arguments.images, device, arguments.peer == "processes")(arguments.out)
         return

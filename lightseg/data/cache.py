@@ -27,6 +27,7 @@ class Preprocessing(Settings):
     window: tuple[float, float] | None = None  # 3D: this range becomes −2 to 2, in place of a z-score
     ct: tuple[int, ...] | None = None  # the channels that `window` applies to; all if None
     exif: bool = True  # 2D: photos are turned as their EXIF data says
+    modalities: tuple[str, ...] = ()  # of the channels, where the catalogue knows them
 
 
 class Placement(Settings):

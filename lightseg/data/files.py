@@ -108,14 +108,17 @@ def find_inputs(
 def _brats_channels(
     files: Collection[File], data: Preprocessing, lacking: dict[str, str]
 ) -> dict[str, tuple[File, ...]]:
-    for patterns in (catalogue()[name].patterns for name in ("brats2021", "brats2023")):
+    for entry in catalogue()["brats2021"], catalogue()["brats2023"]:
+        patterns = entry.patterns
         assert patterns
+        ending = dict(zip(entry.modalities, patterns.channels, strict=True))
+        order = [ending[one] for one in data.modalities] if set(data.modalities) == set(ending) else patterns.channels
         found: dict[str, dict[str, File]] = defaultdict(dict)
         for file, match in matching(files, patterns.images):
             found[match["id"]][match["channel"].lower()] = file
         if found and data.channels == len(patterns.channels):
             lacking |= {name: channel for name in found for channel in patterns.channels if channel not in found[name]}
-            return {name: tuple(own[key] for key in patterns.channels if key in own) for name, own in found.items()}
+            return {name: tuple(own[key] for key in order if key in own) for name, own in found.items()}
     return {}
 
 

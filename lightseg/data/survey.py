@@ -19,7 +19,7 @@ from lightseg.errors import LightsegError
 from lightseg.study.cases import Case, Listing, is_volume
 from lightseg.study.datasets import Dataset
 from lightseg.study.layouts import find_cases
-from lightseg.study.sources import Reading
+from lightseg.study.sources import Reading, catalogue
 from lightseg.study.storage import File
 from lightseg.threads import in_threads
 
@@ -125,6 +125,7 @@ def _geometry(dataset: Dataset, cases: list[Case], size: tuple[int, ...] | None,
         window=reading.window,
         ct=reading.ct,
         exif=reading.exif,
+        modalities=entry.modalities if (entry := catalogue().get(dataset.content.get("catalogue", ""))) else (),
     )
 
 

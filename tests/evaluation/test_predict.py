@@ -107,6 +107,14 @@ def test_channel_files_make_one_case_and_an_incomplete_one_is_named(folder, chan
     assert np.array_equal(nib.load(masks["whole"]).dataobj, rod() == 9)
 
 
+def test_brats_files_follow_the_order_of_the_training_data(folder):
+    modalities = ("T2", "T1", "FLAIR", "T1 with contrast")
+    weights = write_copying_weights(folder / "w.safetensors", (48, 48, 48), 4, {"level": 1.5}, modalities=modalities)
+    for channel in "flair", "t1ce", "t1", "t2":
+        nib.save(nib.Nifti1Image(rod() if channel == "t2" else rod()[::-1], np.eye(4)), f"in/a_{channel}.nii")
+    assert np.array_equal(lightseg.load(weights, create=BRIGHT)("in"), rod() == 9)
+
+
 def test_bad_files_are_named_and_the_rest_are_predicted(flat):
     for name in "good.png", "cut.png", "twice.png", "twice.jpg", "other.webp", "zuletzt.png":
         save(f"in/{name}")
