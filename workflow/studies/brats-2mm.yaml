@@ -4,7 +4,7 @@ datasets:
   brats-2mm: {catalogue: brats2019, variant: 2018-2mm}
 models:
   - superlightnet
-  - nnunet-3d
-recipe: {base: superlightnet, epochs: 16, size: 64}
+  - transbts
+recipe: {base: superlightnet, epochs: 4, size: 48}
 folds: 5
 protocols: [strict, published]
