@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -17,22 +18,28 @@ from lightseg.cli.main import app
 from lightseg.errors import LightsegError
 from lightseg.study.base import validate
 from lightseg.study.datasets import Given
-from lightseg.study.load import find_study
+from lightseg.study.load import load_study
 from lightseg.study.networks import resolve_network
 from lightseg.study.recipes import layered, resolve_recipe
 from lightseg.study.schema import StudyFile
 
 SHRUNKEN = {"epochs": 1, "size": 64, "batch": 4}
+QUICK_PAGES = ("README.md", "deploy.md")
 RUN_PAGES = sorted({block.page for block in BLOCKS if block.mark == "run"})
+
+
+@cache
+def targets_of(shipped_study):
+    return {"all", *(f"table_{table.name}" for table in load_study(shipped_study).tables)}
 
 
 def check_command(words):
     program, arguments = Path(words[0]).name, words[1:]
     if program == "lightseg" and "--help" not in arguments:
         context = typer.main.get_command(app).commands[arguments[0]].make_context(arguments[0], arguments[1:])
-        get_argument_parser().parse_args(context.args)
+        targets = get_argument_parser().parse_args(context.args).targets
         if re.fullmatch(r"[a-z-]+", context.params.get("study", "")):
-            find_study(context.params["study"])
+            assert set(targets) <= targets_of(context.params["study"]), f"no such table: {targets}"
     elif program == "snakemake":
         get_argument_parser().parse_args(arguments)
     elif program == "make":
@@ -86,6 +93,7 @@ def test_an_example_is_understood(block):
         ("sh", "A=1 lightseg models --jsn > a.txt", "--jsn"),
         ("sh", "cd a && lightseg run kvasri  # a comment", "kvasri"),
         ("sh", "lightseg run kvasir \\\n  --coers 2", "2"),
+        ("sh", "lightseg run kvasir table_none", "no such table"),
         ("sh", "make tset", "No rule"),
         ("sh", "python benchmarks/none.py", "there is no"),
         ("yaml", "models: [simpleunet-17]", "simpleunet-17"),
@@ -100,7 +108,7 @@ def test_a_wrong_example_is_caught(language, text, complaint):
 
 
 @pytest.mark.parametrize(
-    "page", [pytest.param(page, marks=[pytest.mark.full] * (page != "README.md")) for page in RUN_PAGES]
+    "page", [pytest.param(page, marks=[pytest.mark.full] * (page not in QUICK_PAGES)) for page in RUN_PAGES]
 )
 def test_a_page_can_be_followed(page, tmp_path):
     write_scans(tmp_path / "scans", tmp_path / "labels")
