@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 
@@ -18,11 +19,11 @@ TABLES = [*(f"simpleunet_{number}" for number in ROMAN.split()), *(f"superlightn
 
 def shrunken_paper(folder):
     """The four 2D datasets are the same phantoms, so that they share their runs. A volume fits in one patch."""
-    flat = {"catalogue": "phantoms", "cases": 10}
+    flat = {"catalogue": "phantoms", "cases": 6}
     solid = {"catalogue": "phantoms-3d", "kind": "brats", "cases": 5, "spacing": [2.5] * 3}
     datasets = dict.fromkeys(["mbd", "kvasir", "isic2017", "isic2018"], flat)
     datasets |= {"brats2019": solid | {"split": {"folds": 4, "validation": False}}, "brats2021": solid}
-    recipe = {"epochs": 1, "size": 16, "batch": 4}
+    recipe = {"epochs": 1, "size": 16, "batch": 2, "precision": "float32"}
     path = folder / "shrunken.yaml"
     path.write_text(json.dumps({"include": "paper", "datasets": datasets, "recipe": recipe, "seeds": 1}))
     return path
@@ -132,3 +133,4 @@ def test_a_shrunken_paper_study_gives_every_table_and_figure_from_trained_runs(t
     drawn = {path.name for path in (report / "figures").rglob("*.*")}
     assert {f"{name}.{ending}" for name in figures for ending in ("png", "pdf")} <= drawn
     assert all(float(row["train_seconds"]) > 0 and row["weights"] for row in rows_of(report / "runs.csv"))
+    shutil.rmtree(tmp_path / "results" / "weights")  # gigabytes, and pytest keeps its folders
