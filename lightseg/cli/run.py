@@ -23,7 +23,9 @@ def run(
     from lightseg.study.load import find_study
 
     profiles = {path.name: str(path) for path in (WORKFLOW / "profiles").iterdir()}
-    words = context.args
+    words = [
+        part for word in context.args for part in (word.split("=", 1) if word.startswith("--profile=") else [word])
+    ]
     words = [
         profiles.get(word, word) if before == "--profile" and not os.path.exists(word) else word  # noqa: PTH110
         for before, word in zip(["", *words], words, strict=False)

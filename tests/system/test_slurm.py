@@ -41,10 +41,10 @@ def on_cluster():
 def small_study(folder):
     network = own_network(folder, "mine", SLOW)
     (folder / "mine.py").write_text(PREAMBLE + (folder / "mine.py").read_text())
-    return write_study(folder, {"epochs": 40}, models=[network])
+    return write_study(folder, {"epochs": 60}, models=[network])
 
 
-def test_a_study_survives_a_cancelled_and_a_requeued_job(on_cluster, tmp_path, monkeypatch):
+def test_a_study_survives_a_cancelled_a_timed_out_and_a_requeued_job(on_cluster, tmp_path, monkeypatch):
     monkeypatch.setenv("LIGHTSEG_CHECKPOINT_SECONDS", "0")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     folder, log = tmp_path / "my $study", tmp_path / "snakemake.log"
@@ -70,21 +70,25 @@ def test_a_study_survives_a_cancelled_and_a_requeued_job(on_cluster, tmp_path, m
             time.sleep(0.5)
         return found
 
+    def resumed_after(*endings):
+        wait_for(lambda: jobs("train", "%T") == [*endings, "RUNNING"] and "resuming after epoch" in training_log())
+        return jobs("train", "%i")[-1]
+
     try:
         wait_for(lambda: list(folder.glob("results/unfinished/[!.]*.safetensors")))
         call(*on_cluster, "scancel", *jobs("train", "%i", "running"))
-        wait_for(lambda: "resuming after epoch" in training_log())
-        (second,) = jobs("train", "%i", "running")
-        call(*on_cluster, "scontrol", "requeue", second)  # what a pre-emption does
-        wait_for(lambda: jobs("train", "%T") != ["CANCELLED", "RUNNING"])
+        call(*on_cluster, "scontrol", "update", f"JobId={resumed_after('CANCELLED')}", "EndTime=now+1")
+        last = resumed_after("CANCELLED", "TIMEOUT")
+        call(*on_cluster, "scontrol", "requeue", last)  # what a pre-emption does
+        wait_for(lambda: jobs("train", "%T")[-1] != "RUNNING")
         (folder / "slow").unlink()
         assert snakemake.wait(900) == 0, log.read_text()
     finally:
         snakemake.kill()
 
     assert "resuming after epoch" in training_log()
-    assert "Restarts=1" in call(*on_cluster, "scontrol", "show", "job", second)
-    assert jobs("train", "%T %c %m %l") == ["CANCELLED 8 32000M 1:30:00", "COMPLETED 8 32000M 1:30:00"]
+    assert "Restarts=1" in call(*on_cluster, "scontrol", "show", "job", last)
+    assert jobs("train", "%T %c %m %l")[-1] == "COMPLETED 8 32000M 1:30:00"
     for rule, gpus in {"prepare": False, "train": True, "cost": True}.items():
         assert ("gres:gpu:1" in call(*on_cluster, "scontrol", "show", "job", jobs(rule, "%i")[-1])) == gpus
     assert (folder / "reports" / "study" / "index.html").is_file()
