@@ -23,6 +23,7 @@ from lightseg.evaluation.weights import without_pretraining
 from lightseg.models.factory import build
 from lightseg.records.cost import Cost, Timing
 from lightseg.records.provenance import provenance
+from lightseg.records.run import NO_DEVICE
 from lightseg.records.store import cost_key
 from lightseg.study.networks import Network
 
@@ -110,7 +111,7 @@ def measure_cost(
         hardware=hardware,
         peak_memory_mb=memory,
         not_measured=not_measured,
-        provenance=provenance(device_name(device)),
+        provenance=provenance(device_name(device) if engines else NO_DEVICE),
     )
 
 

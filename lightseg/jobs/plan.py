@@ -100,7 +100,7 @@ class Plan:
             Job("train", name, (*self._preparing(cell), *(checks if whole else self._preflights([cell]))))
             for name, cell in self._training(runs)
         ]
-        costs = [replace(job, needs=(*job.needs, *checks)) for job in self._costing(cells)]
+        costs = [replace(job, needs=(*job.needs, *checks)) for job in self._costing(cells, training=bool(runs))]
         return _with_needs([*missing.values(), *trains, *costs])
 
     def _is_prepared(self, cell: Configuration) -> bool:
@@ -139,8 +139,11 @@ class Plan:
             for some in _chunks(shared, per_job):
                 yield f"{cell_name(cell)}.{'+'.join(run.key.partition('-')[2] for run in some)}", cell
 
-    def _costing(self, cells: Sequence[Configuration]) -> list[Job]:
-        """Times compare on one kind of hardware only. Unless one has measured every network, this one does."""
+    def _costing(self, cells: Sequence[Configuration], training: bool) -> list[Job]:
+        """Times compare on one kind of hardware only: the one that trains, or else any that has timed every network.
+
+        Only a job can tell what hardware it is on, so it is the job that passes over what has been measured there.
+        """
         measurable: dict[str, tuple[Configuration, tuple[Job, ...]]] = {}
         for cell in cells:
             if cell.network.family == PREDICTIONS:
@@ -150,7 +153,7 @@ class Plan:
             elif not self.missing_for(cell):
                 unknown = digest([cell.network.identity, cell.dataset.key, cell.recipe.size])
                 measurable.setdefault(unknown, (cell, self._preparing(cell)))
-        if not measurable or set.intersection(*map(self.store.cost_devices, measurable)):
+        if not measurable or (not training and set.intersection(*map(self.store.cost_devices, measurable))):
             return []
         by_needs: dict[tuple[Job, ...], list[Configuration]] = {}
         for cell, needs in measurable.values():

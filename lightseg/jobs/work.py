@@ -97,7 +97,7 @@ def _input_of(cell: Configuration, plan: Plan) -> tuple[tuple[int, ...], int]:
 def _score_predictions(runs: list[Run], plan: Plan) -> None:
     from lightseg.data.prepare import open_prepared
     from lightseg.evaluation.outside import score_predictions
-    from lightseg.records.run import Curves, Record
+    from lightseg.records.run import NO_DEVICE, Curves, Record
     from lightseg.records.stamp import stamp
 
     cell = runs[0].configuration
@@ -108,4 +108,4 @@ def _score_predictions(runs: list[Run], plan: Plan) -> None:
         split = prepared.split(run.fold)
         parts = score_predictions(cell.network.folder, prepared, split, cell, _threads())
         about = {"input_shape": shape, "classes": classes, "params": None, "training": None, "curves": Curves()}
-        plan.store.write(run, Record(**stamp(run, split, "none"), **about, parts=parts))
+        plan.store.write(run, Record(**stamp(run, split, NO_DEVICE), **about, parts=parts))

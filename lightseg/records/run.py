@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 RECORD_FORMAT = 1
+NO_DEVICE = "none"  # of another tool's masks, and of a cost that was counted but not timed
 
 # The steps from the strict protocol to a paper's that need predictions of their own, in the order of application.
 # The others (keeping related cases, scoring an empty reference as 0, pooling) follow from the counts.

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from lightseg.atomic import write_text
 from lightseg.errors import LightsegError
 from lightseg.records.cost import Cost
-from lightseg.records.run import Record, Stored
+from lightseg.records.run import NO_DEVICE, Record, Stored
 from lightseg.study.base import WORKFLOW, digest, slug
 from lightseg.study.networks import Network, catalogue
 from lightseg.study.runs import Configuration, Run
@@ -72,7 +72,8 @@ class Store:
         return list(reversed(found.values()))
 
     def cost_devices(self, key: str) -> set[str]:
-        return {path.stem.partition("-")[2] for path in self.cost_paths(key)}
+        """The kinds of hardware that have timed it."""
+        return {path.stem.partition("-")[2] for path in self.cost_paths(key)} - {NO_DEVICE}
 
     def costs(self, key: str) -> list[Cost]:
         return [_read(Cost, path) for path in self.cost_paths(key)]

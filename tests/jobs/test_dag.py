@@ -9,6 +9,8 @@ import time
 import pytest
 from small_studies import lightseg, own_network, plan_of, run_jobs, write_study
 
+from lightseg.records.store import cost_key
+
 
 def jobs_of(output):
     """Rule → number of jobs, from Snakemake's table."""
@@ -110,13 +112,15 @@ def test_records_merge_by_copying_and_then_need_no_data_or_training(tmp_path):
     assert [job.kind for job in plan_of(write_study(tmp_path / "here", {"epochs": 1})).jobs()] == ["cost"]
 
 
-def test_cost_is_measured_again_unless_one_kind_of_hardware_has_every_network(tmp_path):
-    from lightseg.records.store import cost_key
-
-    study = write_study(tmp_path, models=["unext-s", "lb-unet"])
-    costs = tmp_path / "results" / "private" / "cost"
-    costs.mkdir(parents=True)
-    first, second = (cost_key(cell.network, (3, 32, 32), 2) for cell in plan_of(study).study.cells)
-    for name, needed in [(f"{first}-one-gpu", True), (f"{second}-other-gpu", True), (f"{first}-other-gpu", False)]:
-        (costs / f"{name}.json").touch()
+def test_cost_is_measured_where_training_is_or_else_unless_one_kind_of_hardware_has_timed_every_network(tmp_path):
+    models = [own_network(tmp_path, "first"), own_network(tmp_path, "second", "logits = -logits")]
+    study, costs = write_study(tmp_path, {"epochs": 1}, models=models), tmp_path / "results" / "private" / "cost"
+    run_jobs(study)
+    costs.mkdir()
+    keys = [cost_key(cell.network, (3, 32, 32), 2) for cell in plan_of(study).study.cells]
+    steps = [(0, "none", True), (1, "none", True), (0, "gpu-a", True), (1, "gpu-b", True), (0, "gpu-b", False)]
+    for network, hardware, needed in steps:
+        (costs / f"{keys[network]}-{hardware}.json").touch()
         assert any(job.kind == "cost" for job in plan_of(study).jobs()) == needed
+    assert any(job.kind == "cost" for job in plan_of(study, retrain=True).jobs())
+    assert any(job.kind == "cost" for job in plan_of(write_study(tmp_path, {"epochs": 2}, models=models)).jobs())
