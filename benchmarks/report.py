@@ -1,6 +1,6 @@
-"""How long the `paper` report takes with none of its records, all of them, and ten times as many.
+"""How long the `paper` report takes with all its records, and with ten times as many.
 
-    python benchmarks/report.py [--times 1 10]
+    python benchmarks/report.py [--times 0 1 10]
 
 The records are invented. Ten times as many come from ten times the seeds.
 """
@@ -20,7 +20,7 @@ from lightseg.study.runs import Study
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from reporting.invented_records import invent
 
-CASES = 400  # in each test part; the papers' have 67 to 1,000
+CASES = 200  # in each test part, as in Kvasir-SEG's
 
 
 def multiplied(study: Study, times: int) -> Study:
@@ -33,7 +33,7 @@ def multiplied(study: Study, times: int) -> Study:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--times", type=int, nargs="+", default=[0, 1, 10])
+    parser.add_argument("--times", type=int, nargs="+", default=[1, 10])
     for times in parser.parse_args().times:
         with tempfile.TemporaryDirectory() as folder:
             shelves.SHIPPED = Path(folder, "none")

@@ -22,7 +22,7 @@ def shrunken_paper(folder):
     flat = {"catalogue": "phantoms", "cases": 6}
     solid = {"catalogue": "phantoms-3d", "kind": "brats", "cases": 5, "spacing": [2.5] * 3}
     datasets = dict.fromkeys(["mbd", "kvasir", "isic2017", "isic2018"], flat)
-    datasets |= {"brats2019": solid | {"split": {"folds": 4, "validation": False}}, "brats2021": solid}
+    datasets |= {"brats2019": solid | {"split": {"folds": 2, "validation": False}}, "brats2021": solid}
     recipe = {"epochs": 1, "size": 16, "batch": 2, "precision": "float32"}
     path = folder / "shrunken.yaml"
     path.write_text(json.dumps({"include": "paper", "datasets": datasets, "recipe": recipe, "seeds": 1}))

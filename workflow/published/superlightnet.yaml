@@ -9,9 +9,9 @@ classes: 4
 tables:
   # 40,250 iterations of two cases are 92 passes over 875.
   "2": {recipe: {epochs: 92}}
-  # These name no data. We take the one fold whose list was published, and the 100 epochs that Section 4.5 mentions.
-  "4": {dataset: BraTS2019, fold: 3, recipe: &short {epochs: 100}}
-  "5": {dataset: BraTS2019, fold: 3, recipe: *short}
+  # These name no data. We take our first fold, and the 100 epochs that Section 4.5 mentions.
+  "4": {dataset: BraTS2019, fold: 0, recipe: &short {epochs: 100}}
+  "5": {dataset: BraTS2019, fold: 0, recipe: *short}
 
 rows:
   3D U-Net: {model: unet-3d}

@@ -59,7 +59,7 @@ tables:
   - title: "SuperLightNet, Table 4: encoders and decoders"
     published: superlightnet/4
     dataset: brats2019
-    only_folds: [3]
+    only_folds: [0]
     recipe: {epochs: 100}
     seeds: 3
     models:
@@ -85,7 +85,7 @@ tables:
   - title: "SuperLightNet, Table 5: from THPA to SuperLightNet"
     published: superlightnet/5
     dataset: brats2019
-    only_folds: [3]
+    only_folds: [0]
     recipe: {epochs: 100}
     seeds: 3
     models:
