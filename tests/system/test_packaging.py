@@ -19,7 +19,8 @@ NEVER_IMPORTED = {"einops", "onnx", "snakemake", "snakemake-executor-plugin-slur
 COMES_WITH_TORCH = {"triton"}
 
 SHARED = ["results/public/runs/a.json", "results/public/cost/a.json"]
-SUMMARIES = ["reports/kvasir/summary.csv", "reports/paper/tables/iii.md"]
+REAL_STUDIES = {path.stem for path in ROOT.glob("workflow/studies/*.yaml")} - {"smoke"}
+SUMMARIES = [f"reports/{study}/{name}" for study in REAL_STUDIES for name in ("summary.csv", "tables/iii.md")]
 PRIVATE = [
     "results/private/runs/a.json",
     "results/retrained/public/runs/a.json",
