@@ -1,5 +1,6 @@
 """Samples of a dataset, each network's masks on chosen cases, and a network's intermediate features."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 
@@ -75,8 +76,9 @@ def _examples(
         "Colour is the prediction, the white line the reference's edge, and the number the whole case's Dice."
     )
     caption += " Each slice is the one with the most labelled voxels, on the first channel." if axes == 3 else ""
-    for page, start in enumerate(range(0, len(runs), NETWORKS_A_PAGE), 1):
-        shown = runs[start : start + NETWORKS_A_PAGE]
+    a_page = math.ceil(len(runs) / math.ceil(len(runs) / NETWORKS_A_PAGE))
+    for page, start in enumerate(range(0, len(runs), a_page), 1):
+        shown = runs[start : start + a_page]
         tiles = [[painted(scan, reference) for scan, reference in zip(scans, references, strict=True)]]
         corners: list[list[str]] = [[]]
         for run in shown:
@@ -85,7 +87,7 @@ def _examples(
             scores = case_scores(run, part, results)
             corners.append([f"{100 * scores[case]:.0f}" for case in cases])
         columns = [f"{title}\n{shortened(case, 18)}" for title, case in chosen]
-        rows = ["Image", "Reference", *names[start : start + NETWORKS_A_PAGE]]
+        rows = ["Image", "Reference", *names[start : start + a_page]]
         figure = mosaic([scans, *tiles], columns, rows, [[], *corners], cache.preprocessing.classes[1:])
         name = job.name if page == 1 else f"{job.name}.{page}"
         yield finish(figure, name, f"Example masks on {cell.dataset.title}", caption)
