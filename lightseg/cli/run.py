@@ -38,5 +38,5 @@ def run(
         word.startswith(("-n", "--dry", "-q", "--quiet", "--verbose", "--profile", "--executor")) for word in words
     ):
         command += ["--quiet", "rules", "host"]
-    command += ["--snakefile", str(WORKFLOW / "Snakefile"), *words]
+    command += ["--workflow-profile", profiles["default"], "--snakefile", str(WORKFLOW / "Snakefile"), *words]
     os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", *command])

@@ -4,7 +4,10 @@ import csv
 import os
 import re
 import shutil
+import subprocess
+import sys
 import time
+from pathlib import Path
 
 import pytest
 from small_studies import lightseg, own_network, plan_of, run_jobs, write_study
@@ -53,6 +56,17 @@ def test_a_study_does_only_what_is_new(tmp_path):
     assert len(records_in(folder)) == 2 and records_in(folder).items() > first.items()
     with (folder / "reports" / "study" / "runs.csv").open() as table:
         assert [(folder / row["weights"]).is_file() for row in csv.DictReader(table)] == [True, True]
+
+
+@pytest.mark.parametrize("program", ["lightseg", "snakemake"])
+def test_the_lock_of_a_killed_snakemake_is_no_obstacle(tmp_path, program):
+    study = write_study(tmp_path)
+    (tmp_path / ".snakemake" / "locks").mkdir(parents=True)
+    (tmp_path / ".snakemake" / "locks" / "0.output.lock").write_text("reports/study/index.html\n")
+    plain = ["--snakefile", Path(__file__).parents[2] / "Snakefile", "--config", f"study={study}", "--cores", "1"]
+    words = [program, *(["run", study] if program == "lightseg" else plain), "--until", "prepare"]
+    done = subprocess.run([sys.executable, "-m", *words], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0 and list(tmp_path.glob("results/splits/*.json")), done.stderr
 
 
 def test_a_wrong_output_shape_stops_the_study_before_any_training(tmp_path):

@@ -1,10 +1,3 @@
-# Runs have their own locks and resume by themselves, so a killed or concurrent study needs no --unlock.
-if workflow.execution_settings:
-    workflow.execution_settings.lock = False
-if workflow.dag_settings:
-    workflow.dag_settings.force_incomplete = True
-    workflow.dag_settings.rerun_triggers = frozenset([RerunTrigger.MTIME, RerunTrigger.PARAMS])
-
 CORES = min(workflow.resource_settings.cores or 1, 1024)
 ENVIRONMENT = str(WORKFLOW.parent / "environment.yml")
 os.environ.update(LIGHTSEG_HOME=str(WORKFLOW.parent))  # for environment.post-deploy.sh
