@@ -1,5 +1,6 @@
 """The `lightseg` program: its commands, and how it reports a user's mistake."""
 
+import os
 import sys
 from importlib import import_module
 
@@ -33,6 +34,8 @@ for command in COMMANDS:
 
 
 def main() -> None:
+    # By default PyTorch's idle threads spin for so long that one other busy process slows a step tens of times.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     try:
         app(prog_name="lightseg")
     except (LightsegError, OSError) as error:

@@ -14,6 +14,7 @@ from itertools import count, product
 from pathlib import Path
 
 from lightseg.errors import LightsegError
+from lightseg.study.storage import cores
 
 log = logging.getLogger("lightseg")
 
@@ -34,6 +35,11 @@ def gpus() -> dict[str, str]:
     return allowed
 
 
+def threads() -> int:
+    """What Snakemake gave this job, or else every core that the process may use."""
+    return int(os.environ.get("OMP_NUM_THREADS") or cores())
+
+
 def jobs_per_gpu() -> int:
     """Above 1, one job can compile while another trains, but their times are marked as not comparable."""
     setting = os.environ.get("LIGHTSEG_JOBS_PER_GPU") or "1"
@@ -50,8 +56,7 @@ def device_slot(alone: bool = False) -> Iterator[bool]:
     The locks are the kernel's, so they vanish with a killed job.
     """
     if not gpus():
-        cores = os.cpu_count() or 1
-        yield int(os.environ.get("OMP_NUM_THREADS", cores)) >= cores
+        yield threads() >= (os.cpu_count() or 1)
         return
     slots = 1 if alone else jobs_per_gpu()
     folder = Path(tempfile.gettempdir()) / f"lightseg-{os.getuid()}"

@@ -1,11 +1,10 @@
 """What a job of each kind does. Each imports only what it needs, and may be repeated without harm."""
 
-import os
 from collections.abc import Callable
 
 from lightseg.errors import LightsegError
 from lightseg.jobs.plan import Plan, cache_size, find_cell, find_cells, find_runs, needs_preflight, sites
-from lightseg.jobs.slots import device_slot
+from lightseg.jobs.slots import device_slot, threads
 from lightseg.records.store import cost_key
 from lightseg.study.runs import PREDICTIONS, Configuration, Run
 
@@ -27,7 +26,7 @@ def prepare(plan: Plan, name: str) -> None:
     from lightseg.data.prepare import prepare
 
     cell = find_cell(plan.study, name)
-    prepare(cell.dataset, cache_size(cell), plan.store.root, _threads())
+    prepare(cell.dataset, cache_size(cell), plan.store.root, threads())
 
 
 def preflight(plan: Plan, name: str) -> None:
@@ -78,10 +77,6 @@ WORK: dict[str, Callable[[Plan, str], None]] = {
 }
 
 
-def _threads() -> int:
-    return int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1)
-
-
 def _input_of(cell: Configuration, plan: Plan) -> tuple[tuple[int, ...], int]:
     if known := plan.store.input_of(cell):
         return known
@@ -106,6 +101,6 @@ def _score_predictions(runs: list[Run], plan: Plan) -> None:
     shape, classes = _input_of(cell, plan)
     for run in runs:
         split = prepared.split(run.fold)
-        parts = score_predictions(cell.network.folder, prepared, split, cell, _threads())
+        parts = score_predictions(cell.network.folder, prepared, split, cell, threads())
         about = {"input_shape": shape, "classes": classes, "params": None, "training": None, "curves": Curves()}
         plan.store.write(run, Record(**stamp(run, split, NO_DEVICE), **about, parts=parts))
