@@ -21,7 +21,7 @@ def call(*words, **options):
 def copy_checkout(folder):
     """A repository of the working tree as it stands, so that uncommitted changes are tested too."""
     for name in call("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT).split("\0"):
-        if (ROOT / name).is_file():
+        if (ROOT / name).is_file() or (ROOT / name).is_symlink():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, folder / name, follow_symlinks=False)
     call("git", "init", cwd=folder)
