@@ -1,4 +1,4 @@
-"""The best off-the-shelf peer: MONAI's fast recipe, plus channels-last and torch.compile.
+"""The best off-the-shelf peer: MONAI's fast recipe, plus channels-last and, on a GPU, torch.compile.
 
 From MONAI's guide: the data is cached on the device and transformed there, without copies of the cache or tracking of
 metadata, by a threaded loader, for mixed precision. Beyond it: the loss is compiled with the network, into CUDA graphs;
@@ -91,8 +91,11 @@ class MonaiFast(Peer):
         mixed = supports_bf16(self.device) and not (dilated and work.device == "cpu")
         self.precision = torch.bfloat16 if mixed else torch.float32
         self._loaders = {part: self._loader(work, part) for part in ("train", "val")}
+        self.facts["bf16"] = mixed
+        if work.device == "cpu":  # where compiling only slows these networks down
+            return
         try:
-            self._compile("reduce-overhead" if work.device == "cuda" else "default")
+            self._compile("reduce-overhead")
         except RuntimeError:
             traceback.print_exc()
             torch.compiler.reset()
@@ -121,4 +124,4 @@ class MonaiFast(Peer):
             self.step(*batch)
         self.restart(0)
         graphed = mode == "reduce-overhead" and not torch._dynamo.utils.counters["inductor"]["cudagraph_skips"]
-        self.facts |= {"bf16": self.precision == torch.bfloat16, "compiled": True, "graphed": graphed}
+        self.facts |= {"compiled": True, "graphed": graphed}
