@@ -5,7 +5,7 @@ INSTALLED = $(VENV)/installed
 REPORT = reports/smoke/index.html
 WORKFLOW = Snakefile workflow/Snakefile workflow/rules
 
-.PHONY: smoke install test test-full lint format pins
+.PHONY: smoke install test test-full lint format pins reports
 
 smoke: $(INSTALLED)
 	$(BIN)/snakemake --cores all --quiet rules host
@@ -40,3 +40,7 @@ format: $(INSTALLED)
 
 pins:
 	$(BIN)/python .ci/pins.py
+
+# The tables that git holds, from the records that it holds.
+reports: $(INSTALLED)
+	git ls-files 'reports/*/summary.csv' | cut -d/ -f2 | xargs -n 1 $(BIN)/lightseg report

@@ -1,4 +1,4 @@
-# How the 2D recipe `default` was chosen. The test set is never scored here.
+# Candidates for the 2D recipe `default`. The test set is never scored here.
 title: Recipe search for SimpleUNet-16 on Kvasir-SEG's validation part, at 128×128
 datasets:
   kvasir: {split: paper}
