@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import torch.nn.functional as F
 from torch import Tensor, nn
-
-from lightseg.models.resizing import resize
 
 
 def conv(inputs: int, outputs: int, kernel: int = 1, dilation: int = 1, **options: Any) -> nn.Conv2d:
@@ -25,6 +24,11 @@ def double_conv(inputs: int, outputs: int, kernel: int = 3, **options: Any) -> n
     return nn.Sequential(
         conv_bn_relu(inputs, outputs, kernel, **options), conv_bn_relu(outputs, outputs, kernel, **options)
     )
+
+
+def resize(features: Tensor, size: Sequence[int]) -> Tensor:
+    """Bilinear, with aligned corners."""
+    return F.interpolate(features, tuple(size), mode="bilinear", align_corners=True)
 
 
 def upsample(features: Tensor, factor: int = 2) -> Tensor:

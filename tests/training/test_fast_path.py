@@ -9,7 +9,6 @@ import torch.nn.functional as F
 from small_studies import TINY, own_network, run_jobs, write_study
 
 from lightseg import create_model
-from lightseg.models.resizing import GatheringResize
 from lightseg.study.recipes import Recipe
 from lightseg.training.augmentation import augment
 from lightseg.training.speed import Speed
@@ -62,14 +61,6 @@ def test_losses_follow_a_float32_eager_loop(device, settings, tolerance):
     assert step.speed == speed
     assert expected[-1] < expected[0] - 0.1
     assert np.diff(totals) == pytest.approx(expected, abs=tolerance)
-
-
-@pytest.mark.parametrize(("old", "new"), [((2, 3), (4, 6)), ((16, 16), (32, 32)), ((5, 7), (19, 9)), ((5, 5), (5, 5))])
-def test_the_gathering_gradient_of_resizing_is_torchs(old, new):
-    features = torch.randn(2, 3, *old, dtype=torch.float64, requires_grad=True)
-    gradient = torch.randn(2, 3, *new, dtype=torch.float64)
-    resized = GatheringResize.apply(features, new), F.interpolate(features, new, mode="bilinear", align_corners=True)
-    torch.testing.assert_close(*(torch.autograd.grad(one, features, gradient)[0] for one in resized))
 
 
 @GPU
