@@ -75,7 +75,7 @@ class Wiring:
         stored, page = [*records, *costs], Path(self.page("all"))
         # Snakemake compares times of modification, and a copied record may have kept an old one.
         if page.exists() and any(path.stat().st_ctime > page.stat().st_mtime for path in stored):
-            os.utime(page, (0, 0))
+            os.utime(page, (1, 1))  # Snakemake takes 0 for no time at all
         return [*stored, *(path for path in code if path.suffix != ".pyc")]
 
     def report_settings(self) -> str:

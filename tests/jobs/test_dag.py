@@ -41,7 +41,7 @@ def test_a_study_does_only_what_is_new(tmp_path):
 
     # As after an edit to a plot: the report is older than the code that draws it.
     for rendered in (folder / "reports" / "study").iterdir():
-        os.utime(rendered, (0, 0))
+        os.utime(rendered, (1, 1))
     assert jobs_of(lightseg("run", study.name, "-n", cwd=folder)[1]) == {"all": 1, "render": 1}
 
     for rendered in (folder / "reports" / "study").iterdir():
