@@ -6,7 +6,6 @@ python benchmarks/prepare.py scale 3000 30000
 
 import argparse
 import io
-import resource
 import shutil
 import tempfile
 import time
@@ -87,7 +86,8 @@ def scale(count: int, scratch: Path) -> None:
     made = []
     wall, cpu = timed(lambda: made.append(with_lightseg(scratch / "many.zip", scratch / "results", (128, 128))))
     copies = count - len(set(made[0].split(None).groups.values()))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    # Not getrusage: its peak includes that of the process that started this one.
+    peak = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
     print(f"{count} images: {wall:.1f} s, CPU {cpu:.1f} s, peak {peak:.0f} MB, {copies} of {count // 100} copies found")
 
 
