@@ -30,12 +30,12 @@ def made_up_batch(recipe: Recipe, input_shape: tuple[int, ...], classes: int, de
 
 
 def measure_step(
-    model: Padded, input_shape: tuple[int, ...], classes: int, device: torch.device, compiled: bool = False
+    model: Padded, input_shape: tuple[int, ...], classes: int, device: torch.device
 ) -> tuple[Timing, float | None]:
-    """Milliseconds, and megabytes on a GPU, on the fast path. Compiling takes minutes, so it is off by default."""
+    """Milliseconds, and megabytes on a GPU, on the fast path without compiling, which takes minutes."""
     recipe = Recipe(batch=COST_BATCH[len(input_shape) - 1])
     batch = made_up_batch(recipe, input_shape, classes, device)
-    speed = replace(fastest(device, recipe, 0), compiled=compiled)
+    speed = replace(fastest(device, recipe, 0), compiled=False)
     step = Step(model, recipe, batch, speed)
 
     def call() -> None:
