@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from lightseg.baselines.two_d.region_head import RegionHead, foreground
 from lightseg.baselines.two_d.six_stage import WIDTHS, Encoder, decoder_stages, group_norm, initialise
 from lightseg.models.hadamard import EPS, LearnedGate, mix_groups
-from lightseg.models.layers import ChannelNorm, conv, depthwise, resize, upsample
+from lightseg.models.layers import ChannelNorm, conv, depthwise, upsample
 from lightseg.models.outputs import Auxiliary, Outputs
 
 # Levels 5 to 1. They weigh the skips and also the losses, where the main output has MAIN_WEIGHT.
@@ -74,7 +74,7 @@ class PredictionFusion(nn.Module):
             edge = boundary.to(deep.dtype)
             deep_factor, skip_factor = deep_factor + edge, skip_factor + self.boundary_weight * edge
             if side_size:  # the original enlarges probabilities here, not logits
-                logits = resize(boundary, side_size).logit(eps=1e-6)
+                logits = self.region.resize(boundary, side_size).logit(eps=1e-6)
                 sides.append(Auxiliary(logits, self.boundary_weight / MAIN_WEIGHT, "boundary"))
         return deep * deep_factor + skip * skip_factor, sides
 

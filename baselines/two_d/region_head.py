@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from lightseg.models.layers import conv, resize
+from lightseg.models.layers import Resize, conv
 
 
 class RegionHead(nn.Module):
@@ -17,6 +17,7 @@ class RegionHead(nn.Module):
     def __init__(self, channels: int, classes: int) -> None:
         super().__init__()
         self.odds = conv(channels, max(classes - 1, 1))
+        self.resize = Resize()
         self.has_background = classes > 1
 
     def forward(self, features: Tensor) -> Tensor:
@@ -24,7 +25,7 @@ class RegionHead(nn.Module):
 
     def class_logits(self, odds: Tensor, size: Sequence[int]) -> Tensor:
         """One channel for each class, at `size`."""
-        odds = resize(odds, size)
+        odds = self.resize(odds, size)
         return F.pad(odds, (0, 0, 0, 0, 1, 0)) if self.has_background else odds
 
 

@@ -35,6 +35,13 @@ def upsample(features: Tensor, factor: int = 2) -> Tensor:
     return resize(features, [side * factor for side in features.shape[2:]])
 
 
+class Resize(nn.Module):
+    """As a layer, for which training can pick a faster kernel."""
+
+    def forward(self, features: Tensor, size: Sequence[int]) -> Tensor:
+        return resize(features, size)
+
+
 class ChannelNorm(nn.LayerNorm):
     """LayerNorm over the channels of each pixel."""
 

@@ -5,11 +5,10 @@ from functools import partial
 from itertools import pairwise
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from lightseg.models.esk import SelectiveKernel
-from lightseg.models.layers import check_widths, conv, conv_bn_relu, upsample
+from lightseg.models.layers import check_widths, conv, conv_bn_relu
 from lightseg.models.outputs import Auxiliary, Outputs
 
 Block = Callable[[int, int], nn.Module]
@@ -36,11 +35,12 @@ class DecoderStage(nn.Module):
         super().__init__()
         self.skip_scale = channel_scale(skip_channels, aff)
         self.deep_scale = channel_scale(deep_channels, aff)
+        self.upsample = nn.UpsamplingBilinear2d(scale_factor=2)
         self.blocks = blocks
         self.add = add
 
     def forward(self, skip: Tensor, deep: Tensor) -> Tensor:
-        skip, deep = self.skip_scale(skip), upsample(self.deep_scale(deep))
+        skip, deep = self.skip_scale(skip), self.upsample(self.deep_scale(deep))
         return self.blocks(skip + deep if self.add else torch.cat([skip, deep], dim=1))
 
 
@@ -80,6 +80,7 @@ class SimpleUNet(nn.Module):
         # Level 0 has one block whatever `blocks` is: Algorithm 1 says otherwise, but the printed counts need it.
         self.encoder = nn.ModuleList([chain(in_channels, widths[0])])
         self.encoder.extend(chain(*[above] * blocks, width) for above, width in pairwise(widths))
+        self.pool = nn.MaxPool2d(2)
         self.selections = nn.ModuleList(map(selection, widths[:-1], reduced))
         self.bottleneck = chain(widths[-1], *[reduced[-1]] * blocks)
         self.decoder = nn.ModuleList(
@@ -94,7 +95,7 @@ class SimpleUNet(nn.Module):
         for stage, select in zip(self.encoder, self.selections, strict=False):
             features = stage(features)
             skips.append(select(features))
-            features = F.max_pool2d(features, 2)
+            features = self.pool(features)
         decoded = [self.bottleneck(self.encoder[-1](features))]
         for stage in self.decoder:
             decoded.insert(0, stage(skips.pop(), decoded[0]))

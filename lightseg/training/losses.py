@@ -1,5 +1,7 @@
 """The losses, for main and auxiliary outputs alike."""
 
+from functools import reduce
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -41,9 +43,11 @@ def region_loss(logits: Tensor, labels: Tensor, kind: str) -> tuple[Tensor, Tens
 
 def boundary(labels: Tensor) -> Tensor:
     """The labelled pixels near the background, as one channel."""
-    background = (labels == 0).unsqueeze(1).float()
-    pool = F.max_pool2d if labels.dim() == 3 else F.max_pool3d
-    return pool(background, 2 * BOUNDARY_WIDTH + 1, stride=1, padding=BOUNDARY_WIDTH) - background
+    background = labels == 0
+    near = F.pad(background, (BOUNDARY_WIDTH,) * 2 * (labels.dim() - 1))
+    for axis, side in enumerate(labels.shape[1:], 1):  # not max_pool, which is far slower on a CPU
+        near = reduce(torch.logical_or, (near.narrow(axis, start, side) for start in range(2 * BOUNDARY_WIDTH + 1)))
+    return (near & ~background).unsqueeze(1).float()
 
 
 def _binary_loss(logits: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:

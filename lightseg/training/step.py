@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from lightseg.study.recipes import Recipe
 from lightseg.training.augmentation import augment
+from lightseg.training.cpu_layers import use_cpu_kernels
 from lightseg.training.losses import total_loss
 from lightseg.training.recompute import recompute_stages
 from lightseg.training.speed import Speed, place
@@ -45,6 +46,8 @@ class Step:
         self.averaged = copy.deepcopy(model).requires_grad_(False) if recipe.average else None
         if speed.recompute:
             recompute_stages(model)
+        if speed.device.type == "cpu" and not speed.compiled:
+            use_cpu_kernels(model)
         # Tensors that are on the device already are read in place; a whole dataset may be.
         images, labels = example.images.to(speed.device), example.labels.to(speed.device)
         draws, rates = (tensor.to(speed.device, copy=True) for tensor in (example.draws, example.rates))
