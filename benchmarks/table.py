@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from benchmarks.targets import TARGETS, Result, Stored, Target, process_seconds, rounds, step_ms
+from benchmarks.targets import TARGETS, Result, Stored, Target, best_dice, process_seconds, rounds, step_ms, welch
 
 NOT_MEASURED = "not measured"
 CONTENDERS = {"plain": "plain", "monai": "off the shelf", "nnunet": "nnU-Net", "lightseg": "lightseg"}
@@ -49,9 +49,19 @@ def report(folder: Path) -> str:
         ),
         _table(
             "Whole process: from its start and the image files to the end of the last epoch, one process at a time. "
-            "Each compiles as for 200 epochs, from warm caches if the steady-state row ran before.",
+            "Each compiles as for a whole run, from warm caches if the steady-state row ran before.",
             ["Row", "Seeds × epochs", "Contender", "Seconds", "Of which set-up", "Over lightseg's"],
             (row for name, result in races.items() if result["alone"] for row in _whole_rows(name, result)),
+        ),
+        _table(
+            "Learning: the best mean validation Dice of whole runs, ± its standard deviation over seeds. "
+            "The difference has Welch's 95% interval.",
+            ["Row", "Data", "Plain", "lightseg", "Difference"],
+            (
+                _learning_row(name, result)
+                for name, result in races.items()
+                if "learning" in name and len(_finished(result)) == 2
+            ),
         ),
         *(
             _table(
@@ -79,7 +89,7 @@ def _target_row(target: Target, stored: Stored) -> Row:
 def _steady_rows(name: str, result: Result) -> Iterator[Row]:
     times = {kind: step_ms(result, kind) for kind in _finished(result)}
     medians = {kind: statistics.median(values) for kind, values in times.items()}
-    data = f"{result['cases'][0]} {result['data']}, {_sides(result['input'])}"
+    data = _data(result)
     for kind, median in medians.items():
         set_up = _number(result["contenders"][kind]["set_up_s"])
         yield name, data, _title(result, kind), _figure(median, times[kind]), _ratio(medians, kind), set_up
@@ -90,6 +100,17 @@ def _whole_rows(name: str, result: Result) -> Iterator[Row]:
     for kind, whole in seconds.items():
         length, set_up = f"{result['seeds']} × {result['epochs']}", _number(result["contenders"][kind]["set_up_s"])
         yield name, length, _title(result, kind), _number(whole), set_up, _ratio(seconds, kind)
+
+
+def _learning_row(name: str, result: Result) -> Row:
+    plain, ours = (best_dice(result, kind) for kind in ("plain", "lightseg"))
+    low, high = welch(result).confidence_interval()
+    scores = (f"{statistics.mean(dice):.2f} ± {statistics.stdev(dice):.2f}" for dice in (plain, ours))
+    return name, _data(result), *scores, f"{(low + high) / 2:+.2f} ({low:+.2f} to {high:+.2f})"
+
+
+def _data(result: Result) -> str:
+    return f"{result['cases'][0]} {result['data']}, {_sides(result['input'])}"
 
 
 def _step_row(network: str, row: Result) -> Row:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
+from scipy.stats import ttest_ind
+
 from benchmarks.training.work import LARGER_NETWORKS, LIGHT_NETWORKS
 
 Result = dict[str, Any]
@@ -46,6 +48,15 @@ def process_seconds(result: Result, contender: str) -> float:
     return sum(one["seconds"] for one in rounds(result, contender)) + result["contenders"][contender]["set_up_s"]
 
 
+def best_dice(result: Result, contender: str) -> list[float]:
+    """Of each seed on validation, in percent."""
+    return [100 * dice for dice in rounds(result, contender)[-1]["dice"]]
+
+
+def welch(result: Result) -> Any:
+    return ttest_ind(best_dice(result, "lightseg"), best_dice(result, "plain"), equal_var=False)
+
+
 def _median(values: Sequence[float], result: Result) -> Figure:
     return Figure(statistics.median(values), values, result)
 
@@ -67,6 +78,10 @@ def _waiting(name: str, stored: Stored) -> Figure:
 
 def _start_up(name: str, stored: Stored) -> Figure:
     return _median([one["seconds"] for one in rounds(stored[name], "job")], stored[name])
+
+
+def _same_dice(name: str, stored: Stored) -> Figure:
+    return Figure(welch(stored[name]).pvalue, (), stored[name])
 
 
 def _superlightnet(key: str, stored: Stored) -> Figure:
@@ -110,6 +125,9 @@ def _targets() -> Iterable[Target]:
     for kind in "gpu", "cpu":
         read = partial(_start_up, f"{kind}-startup/simpleunet-16")
         yield Target(f"Start-up of a job, warm caches, {kind.upper()}", "under 10 s", read, at_most=10, unit=" s")
+    for kind in "gpu", "cpu":
+        read = partial(_same_dice, f"{kind}-learning/simpleunet-16")
+        yield Target(f"Five seeds' Dice against plain, {kind.upper()}", "within noise: p ≥ 0.05", read, 0.05, unit="")
 
 
 TARGETS = list(_targets())

@@ -52,5 +52,6 @@ class Ours:
         if failure := next(filter(None, (loop.failure for loop in loops)), None):
             raise RuntimeError(failure)
         self.facts["loss"] = loops[0].progress.curves.loss[-1]
+        self.facts["dice"] = [max(loop.progress.curves.val_dice, default=0) for loop in loops]
         self.facts["waited_s"] = sum(loop.progress.waited for loop in loops) - waited
         return len(loops) * epochs * self._steps_per_epoch

@@ -86,7 +86,7 @@ class Peer:
         return loss.detach().clone()
 
     def train(self, epochs: int) -> int:
-        steps = 0
+        steps, self.facts["dice"] = 0, []
         for seed in range(self._seeds):
             if seed:
                 self.restart(seed)
@@ -95,6 +95,7 @@ class Peer:
                 steps += len(losses)
                 self.facts["loss"] = torch.stack(losses).mean().item()
                 self._validate()
+            self.facts["dice"].append(self._best_dice)
         return steps
 
     def _validate(self) -> None:

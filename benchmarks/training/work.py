@@ -76,7 +76,8 @@ class Work:
         smaller = {"size": 32, "batch": 2} if self.axes == 2 else {"size": 64, "batch": 1, "min_steps": 1000}
         cases = (5, 3, 2) if self.axes == 2 else (2, 0, 1)
         settings = self.settings | smaller
-        return replace(self, device=device, cases=cases, seeds=min(self.seeds, 2), rounds=1, settings=settings)
+        lengths = {"seeds": min(self.seeds, 2), "rounds": 1, "epochs": min(self.epochs, 3)}
+        return replace(self, device=device, cases=cases, settings=settings, **lengths)
 
 
 def _all_work() -> list[Work]:
@@ -84,6 +85,8 @@ def _all_work() -> list[Work]:
     light = Work("gpu-light", "simpleunet-16", three, seeds=5, rounds=5)
     volumes = Work("gpu-3d", "nnunet-3d", ("nnunet", "lightseg"), axes=3, cases=(8, 0, 1))
     on_cpu = Work("cpu-light", "simpleunet-16", three, device="cpu", cases=(64, 9, 2))
+    learning = replace(light, row="gpu-learning", contenders=("plain", "lightseg"), rounds=1, epochs=200, alone=True)
+    short = {"base": "simpleunet", "size": 64, "epochs": 40, "lr": 0.01}
     return [
         light,
         *(Work("gpu-larger", network, ("monai", "lightseg")) for network in LARGER_NETWORKS),
@@ -91,9 +94,11 @@ def _all_work() -> list[Work]:
         replace(volumes, row="gpu-stream", network="superlightnet", contenders=("lightseg",), settings=PATCHES),
         replace(light, row="gpu-startup", contenders=("job",), rounds=1),
         replace(light, row="gpu-whole", rounds=1, alone=True),
+        learning,
         *(replace(on_cpu, network=network) for network in LIGHT_NETWORKS),
         replace(on_cpu, row="cpu-startup", contenders=("job",)),
         replace(on_cpu, row="cpu-whole", rounds=1, epochs=3, alone=True),
+        replace(learning, row="cpu-learning", device="cpu", cases=(128, 64, 2), epochs=40, settings=short),
     ]
 
 

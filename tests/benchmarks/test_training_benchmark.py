@@ -70,6 +70,7 @@ def test_contenders_take_equal_steps_and_outlive_one_that_fails(tmp_path, monkey
     rounds = [result["rounds"][0] for result in results.values()]
     assert [one["steps"] for one in rounds] == [3, 3, 3]  # five images in batches of two
     assert all(0 < one["loss"] < 2 for one in rounds)
+    assert [len(one["dice"]) for one in rounds] == [1, 1, 1]
 
 
 def test_the_table_shows_the_latest_measurement_and_estimates_nothing(tmp_path):
@@ -89,3 +90,18 @@ def test_the_table_shows_the_latest_measurement_and_estimates_nothing(tmp_path):
     assert "| 10× plain | 9.00× (8.00–12.0) | no | A GPU; torch 2.11 |" in table
     assert "| 3× off the shelf | not measured |" in table
     assert "monai: not measured (it ran out of time)" in table
+
+
+def test_the_table_says_when_the_fast_path_learns_less(tmp_path):
+    def contender(*dice):
+        return {"set_up_s": 1, "rounds": [{"steps": 1, "seconds": 1, "dice": dice}]}
+
+    row = {"finished": "2027-01-01", "device": "A GPU", "versions": {}, "alone": True, "seeds": 3, "epochs": 200}
+    row |= {"cases": [700, 100], "data": "generated", "input": [16, 256, 256]}
+    row["contenders"] = {"plain": contender(0.79, 0.80, 0.81), "lightseg": contender(0.76, 0.77, 0.78)}
+    (tmp_path / "training-gpu.json").write_text(json.dumps({"gpu-learning/simpleunet-16": row}))
+    table = report(tmp_path)
+    # Student's t with four degrees of freedom: 2.776 × √(2/3) = 2.27.
+    assert "| 80.00 ± 1.00 | 77.00 ± 1.00 | -3.00 (-5.27 to -0.73) |" in table
+    assert "plain, GPU | within noise: p ≥ 0.05 | 0.02 | no |" in table
+    assert "plain, CPU | within noise: p ≥ 0.05 | not measured |" in table
