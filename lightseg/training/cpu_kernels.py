@@ -5,6 +5,7 @@ Elements are float32, or bfloat16 as its 16 bits. The arithmetic is in float32 a
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numba
@@ -50,7 +51,15 @@ def _typed_rounded(value: Any, like: Any) -> Callable[..., Any]:
 def _kernel(arguments: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     # Both types, always in this order: jobs that start together then write the same files to Numba's cache.
     signatures = [f"void({arguments.replace('map', f'{kind}[:,:,::1]')})" for kind in ("u2", "f4")]
-    return numba.njit(signatures, parallel=True, cache=True, nogil=True, fastmath={"contract"})
+    compiler = partial(numba.njit, signatures, parallel=True, nogil=True, fastmath={"contract"})
+
+    def compiled(function: Callable[..., None]) -> Callable[..., None]:
+        try:
+            return compiler(cache=True)(function)
+        except (RuntimeError, OSError):  # nowhere to keep it, as in a read-only container
+            return compiler()(function)
+
+    return compiled
 
 
 @_kernel("map, f8[:,:,::1]")

@@ -104,11 +104,12 @@ def test_data_that_needs_registration_is_listed_by_a_dry_run_and_stops_a_real_on
 
 
 @pytest.mark.full
-def test_keep_going_finishes_all_that_has_data_and_a_failed_run_fails_the_study_last(tmp_path):
+@pytest.mark.parametrize("flag", ["--keep-going", "--profile=local"])
+def test_keep_going_finishes_all_that_has_data_and_a_failed_run_fails_the_study_last(tmp_path, flag):
     diverging = own_network(tmp_path, "diverging", "logits = logits * (float('nan') if len(image) == 4 else 1)")
     models = [diverging, own_network(tmp_path, "healthy")]
     study = write_study(tmp_path, datasets={"phantoms": {"cases": 20}, "datasetb": None}, models=models)
-    status, output = lightseg("run", study, "--keep-going", cwd=tmp_path)
+    status, output = lightseg("run", study, flag, cwd=tmp_path)
     assert status != 0 and "the loss became nan" in output
     assert len(records_in(tmp_path)) == 1 and (tmp_path / "reports" / "study" / "index.html").is_file()
 

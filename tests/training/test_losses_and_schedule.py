@@ -36,6 +36,15 @@ def test_the_boundary_of_a_square_is_its_outer_two_rings():
     assert boundary(labels).sum() == 8 * 8 - 4 * 4
 
 
+@pytest.mark.parametrize("size", [(20, 17), (9, 12, 10)])
+def test_the_boundary_is_what_eroding_removes_and_the_images_edge_is_none(size):
+    from scipy.ndimage import binary_erosion
+
+    mask = np.random.default_rng(0).random(size) > 0.01
+    inner = binary_erosion(mask, np.ones((5,) * len(size)), border_value=1)
+    assert inner.any() and np.array_equal(boundary(torch.from_numpy(3 * mask)[None])[0, 0], mask & ~inner)
+
+
 def rates(cases=10, **settings):
     schedule = Schedule(Recipe(**settings), cases)
     return np.concatenate([schedule.rates(epoch)[:, 0] for epoch in range(schedule.recipe.epochs)])
