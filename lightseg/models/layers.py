@@ -42,6 +42,13 @@ class Resize(nn.Module):
         return resize(features, size)
 
 
+class Halve(nn.Module):
+    """2×2 max pooling. Not nn.MaxPool2d, whose operations ptflops counts twice."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        return F.max_pool2d(features, 2)
+
+
 class ChannelNorm(nn.LayerNorm):
     """LayerNorm over the channels of each pixel."""
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from lightseg.models.esk import SelectiveKernel
-from lightseg.models.layers import check_widths, conv, conv_bn_relu
+from lightseg.models.layers import Halve, check_widths, conv, conv_bn_relu
 from lightseg.models.outputs import Auxiliary, Outputs
 
 Block = Callable[[int, int], nn.Module]
@@ -80,7 +80,7 @@ class SimpleUNet(nn.Module):
         # Level 0 has one block whatever `blocks` is: Algorithm 1 says otherwise, but the printed counts need it.
         self.encoder = nn.ModuleList([chain(in_channels, widths[0])])
         self.encoder.extend(chain(*[above] * blocks, width) for above, width in pairwise(widths))
-        self.pool = nn.MaxPool2d(2)
+        self.pool = Halve()
         self.selections = nn.ModuleList(map(selection, widths[:-1], reduced))
         self.bottleneck = chain(widths[-1], *[reduced[-1]] * blocks)
         self.decoder = nn.ModuleList(

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from lightseg.evaluation.device import memory_format
-from lightseg.models.layers import Resize
+from lightseg.models.layers import Halve, Resize
 
 # Elements of a map. Below this, calling a kernel costs more than it saves.
 KERNELS_PAY = 2**17
@@ -55,16 +55,13 @@ def _resize(_: nn.Module, features: Tensor, size: Sequence[int], align_corners: 
 
 
 def _max_pool(layer: Any, features: Tensor) -> Tensor | None:
-    usual = (layer.kernel_size, layer.stride, layer.padding, layer.dilation, layer.return_indices) == (
-        2,
-        2,
-        0,
-        1,
-        False,
-    )
-    if not (usual and _suits(features) and features.shape[2] % 2 == features.shape[3] % 2 == 0):
-        return None
-    return _operations().Pool.apply(features)
+    settings = layer.kernel_size, layer.stride, layer.padding, layer.dilation, layer.return_indices
+    return _halve(layer, features) if settings == (2, 2, 0, 1, False) else None
+
+
+def _halve(_: nn.Module, features: Tensor) -> Tensor | None:
+    even = all(side % 2 == 0 for side in features.shape[2:])
+    return _operations().Pool.apply(features) if even and _suits(features) else None
 
 
 def _sequence(layers: nn.Sequential, features: Any) -> Any:
@@ -106,5 +103,6 @@ _FORWARDS: dict[type[nn.Module], Any] = {
     nn.UpsamplingBilinear2d: _upsample,
     Resize: _resize,
     nn.MaxPool2d: _max_pool,
+    Halve: _halve,
     nn.Sequential: _sequence,
 }

@@ -10,7 +10,7 @@ from torch import nn
 from torch.utils.checkpoint import checkpoint
 
 from lightseg import create_model
-from lightseg.models.layers import Resize
+from lightseg.models.layers import Halve, Resize
 from lightseg.training import cpu_layers
 from lightseg.training.cpu_layers import use_cpu_kernels
 
@@ -87,8 +87,9 @@ def test_resizing_by_any_factor(old, new):
 
 @both_types
 @all_shapes
-def test_pooling_sends_the_gradient_to_the_first_of_equal_maxima(shape, dtype):
-    assert_same(nn.MaxPool2d(2), maps(shape, dtype).round(), kernel="Pool")
+@pytest.mark.parametrize("layer", [nn.MaxPool2d(2), Halve()])
+def test_pooling_sends_the_gradient_to_the_first_of_equal_maxima(shape, dtype, layer):
+    assert_same(layer, maps(shape, dtype).round(), kernel="Pool")
 
 
 @both_types
