@@ -64,11 +64,17 @@ def _training(name: str, axes: int, recipe: Recipe) -> str:
     least = f" (at least {recipe.min_steps:,} steps)" if recipe.min_steps else ""
     strengths = recipe.augment.model_dump(exclude_defaults=True).items()
     augmentation = ", ".join(f"{key} {spell(value)}" for key, value in strengths) or "none"
+    scaled = f", times √({recipe.lr_params:,} / parameters) for a larger network" if recipe.scales_lr else ""
+    extras = (
+        (recipe.warmup, f", warm-up over {100 * recipe.warmup:g}% of the steps"),
+        (recipe.clip, f", gradient norm clipped at {recipe.clip or 0:g}"),
+        (recipe.average, f", a moving average of the weights over {100 * recipe.average:g}% of the steps"),
+    )
     return (
         f"The {axes}D recipe “{name}” trains for {counted(recipe.epochs, 'epoch')}{least}{size} with batch "
         f"{recipe.batch}, {LOSSES[recipe.loss]} and {'AdamW' if recipe.optimizer == 'adamw' else 'SGD'} (learning rate "
-        f"{recipe.lr:g}, {recipe.schedule} schedule, weight decay {recipe.weight_decay:g}); "
-        f"augmentation: {augmentation}."
+        f"{recipe.lr:g}{scaled}, {recipe.schedule} schedule, weight decay {recipe.weight_decay:g}"
+        f"{''.join(text for used, text in extras if used)}); augmentation: {augmentation}."
     )
 
 

@@ -4,6 +4,7 @@ Only values that differ from the defaults here identify a run. A new setting the
 its default keeps the old behaviour, and no default here may ever change.
 """
 
+import math
 from functools import cache
 from typing import Annotated, Any, Literal
 
@@ -14,6 +15,9 @@ from lightseg.study.base import WORKFLOW, Settings, read_yaml, validate
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Side = Annotated[int, Field(ge=8, le=4096)]
+
+# Setting → the one that adapts it to the data or the network. Whoever asks for a value must get just that.
+ADAPTED_BY = {"epochs": "min_steps", "lr": "lr_params"}
 
 
 class Augmentation(Settings):
@@ -44,13 +48,12 @@ class Recipe(Settings):
     loss: Literal["ce-dice", "ce", "dice", "sigmoid-bce-dice"] = "ce-dice"
     optimizer: Literal["adamw", "sgd"] = "adamw"
     lr: PositiveFloat = 1e-3
+    lr_params: PositiveInt | None = None  # with AdamW, a network with more parameters gets lr × √(this / its own)
     weight_decay: NonNegativeFloat = 1e-2
     schedule: Literal["cosine", "oscillating", "constant"] = "cosine"
     warmup: Share = 0  # of all steps
     clip: PositiveFloat | None = None  # largest gradient norm
-    average: Annotated[float, Field(ge=0, lt=1)] = (
-        0  # horizon of the moving average of weights, as a share of all steps
-    )
+    average: Annotated[float, Field(ge=0, lt=1)] = 0  # horizon of the weights' moving average, as a share of all steps
     validate_every: PositiveInt = 1  # epochs
     accumulate: PositiveInt = 1  # a batch is processed in this many parts
     recompute: bool = False  # activation checkpointing
@@ -60,6 +63,14 @@ class Recipe(Settings):
     @property
     def identity(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_defaults=True)
+
+    @property
+    def scales_lr(self) -> bool:
+        return self.lr_params is not None and self.optimizer == "adamw"
+
+    def lr_factor(self, params: int) -> float:
+        """Adam's best rate falls with a network's width, and parameters grow with its square (arXiv:2203.03466)."""
+        return min(math.sqrt(self.lr_params / params), 1) if self.lr_params and self.scales_lr else 1
 
     @property
     def decoding(self) -> Literal["softmax", "sigmoid"]:
@@ -93,9 +104,9 @@ def resolve_recipe(given: dict[str, Any], axes: int, where: str) -> tuple[str, R
     facts = catalogue()[base][axes]
     if isinstance(changes.get("size"), int):
         changes["size"] = [changes["size"]] * axes
-    # Asking for a number of epochs must give that number of passes over the data.
-    lengths = {"min_steps": 0} if "epochs" in changes else {}
-    recipe = validate(Recipe, _merge(facts | lengths, changes), where)
+    overruled = {key: rule for key, rule in ADAPTED_BY.items() if key in changes and rule in facts}
+    kept = {key: value for key, value in facts.items() if key not in overruled.values()}
+    recipe = validate(Recipe, _merge(kept, changes), where)
     if (recipe.size is None and axes == 2) or (recipe.size is not None and len(recipe.size) != axes):
         raise LightsegError(f"{where}: size needs {axes} sides for this {axes}D data.")
     if any(axis >= axes for axis in recipe.augment.flip):
@@ -104,7 +115,9 @@ def resolve_recipe(given: dict[str, Any], axes: int, where: str) -> tuple[str, R
         raise LightsegError(f"{where}: accumulate ({recipe.accumulate}) must divide batch ({recipe.batch}).")
     before, after = _flat(Recipe.model_validate(facts)), _flat(recipe)
     asked = {*changes, *changes.get("augment", {})}
-    shown = [f"{key}={spell(value)}" for key, value in after.items() if key in asked and value != before[key]]
+    differing = {key for key in after if after[key] != before[key]}
+    differing |= {key for key, rule in overruled.items() if rule in differing}
+    shown = [f"{key}={spell(value)}" for key, value in after.items() if key in asked & differing]
     return str(name or " ".join([base, *shown])), recipe
 
 

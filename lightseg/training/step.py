@@ -54,6 +54,8 @@ class Step:
         self._batch = Batch(images, labels, draws, rates)
         self.totals = torch.zeros(2, device=speed.device)  # of the loss and the soft Dice
         self._trained = {name: value for name, value in model.named_parameters() if value.requires_grad}
+        self._lr_factor = recipe.lr_factor(sum(value.numel() for value in self._trained.values()))
+        self._lr = rates[0].clone()
         self._optimizer = self._create_optimizer()
         self._graph: torch.cuda.CUDAGraph | None = None
         self.is_random = True
@@ -62,7 +64,6 @@ class Step:
 
     def __call__(self, batch: Batch) -> None:
         if self._graph is None:
-            self._batch.rates.copy_(batch.rates)
             self._run(Batch(*(tensor.to(self.speed.device, non_blocking=True) for tensor in batch)))
             return
         for static, tensor in zip(self._batch, batch, strict=True):
@@ -86,7 +87,7 @@ class Step:
         return state
 
     def _create_optimizer(self) -> torch.optim.Optimizer:
-        parameters, lr, decay = self._trained.values(), self._batch.rates[0], self.recipe.weight_decay
+        parameters, lr, decay = self._trained.values(), self._lr, self.recipe.weight_decay
         if self.recipe.optimizer == "sgd":
             return torch.optim.SGD(parameters, lr, SGD_MOMENTUM, weight_decay=decay, nesterov=True, fused=True)
         return torch.optim.AdamW(parameters, lr, weight_decay=decay, fused=True, capturable=lr.is_cuda)
@@ -103,6 +104,7 @@ class Step:
             self.totals.add_(torch.stack([loss.detach(), dice]), alpha=1 / parts)
         if recipe.clip:
             nn.utils.clip_grad_norm_(self._trained.values(), recipe.clip)
+        torch.mul(batch.rates[0], self._lr_factor, out=self._lr)
         self._optimizer.step()
         if self.averaged is not None:
             average, current = _floating(self.averaged), _floating(self.model)

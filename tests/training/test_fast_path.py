@@ -63,6 +63,18 @@ def test_losses_follow_a_float32_eager_loop(device, settings, tolerance):
     assert np.diff(totals) == pytest.approx(expected, abs=tolerance)
 
 
+@pytest.mark.parametrize(("lr_params", "rate"), [(None, 0.01), (20_000, 0.01), (16_244 // 4, 0.005)])
+def test_a_network_beyond_lr_params_learns_at_a_lower_rate(lr_params, rate):
+    torch.manual_seed(0)
+    cpu, recipe = torch.device("cpu"), Recipe(batch=2, lr=0.01, lr_params=lr_params, weight_decay=0)
+    model, batch = create_model("simpleunet-16"), made_up_batch(recipe, (3, 32, 32), 2, cpu)
+    step = Step(model, recipe, batch, Speed(cpu))
+    before = copy.deepcopy(model)
+    step(batch)
+    moves = [(new - old).abs().max().item() for new, old in zip(model.parameters(), before.parameters(), strict=True)]
+    assert max(moves) == pytest.approx(rate, rel=1e-3)  # Adam's first step moves a weight by the rate
+
+
 @GPU
 def test_on_a_gpu_a_seed_learns_the_same_alone_and_beside_others(tmp_path):
     [alone] = run_jobs(write_study(tmp_path / "a", {"lr": 0.001}, seeds=[1]))
