@@ -26,15 +26,18 @@ superlightnet:
     augment: {flip: [0, 1, 2], stripes: 0.1}
 
 default:
+  # The winner of the study `recipe-search`, with a minimum of steps for small datasets.
   2:
     epochs: 200
     min_steps: 4000
     batch: 16
     size: [256, 256]
-    lr: 0.003
+    lr: 0.03
+    lr_params: 20000
     warmup: 0.05
     clip: 1
-    augment: {flip: [1], scale: 0.25, rotate: 30, shift: 0.1, brightness: 0.2, contrast: 0.2, saturation: 0.2, hue: 0.02}
+    average: 0.02
+    augment: {flip: [0, 1], scale: 0.2, rotate: 180, shift: 0.1, brightness: 0.2, contrast: 0.2, saturation: 0.2, hue: 0.02}
   3:
     epochs: 100
     min_steps: 10000
