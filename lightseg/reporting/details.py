@@ -12,7 +12,7 @@ from lightseg.reporting.names import is_trained, names_of
 from lightseg.reporting.results import Results, View
 from lightseg.reporting.scores import STRICT, papers_metric, rules_of
 from lightseg.reporting.sheet import NOT_APPLICABLE, Entry, Header, Sheet, counted, labels, mark_best, signed
-from lightseg.reporting.tables import TableBuilder, score_entry
+from lightseg.reporting.tables import VALIDATION_NOTE, TableBuilder, score_entry
 from lightseg.study.runs import Configuration, Table
 
 SIZE_NAMES = ("Small", "Medium", "Large")
@@ -111,6 +111,7 @@ def size_sheet(name: str, cells: list[Configuration], results: Results) -> Sheet
     notes = [
         "Strict protocol; each size holds a third of the cases with a lesion.",
         "Missed: lesions with no pixel found. False alarms: empty references with any pixel marked.",
+        *[VALIDATION_NOTE] * (base.part == "val"),
     ]
     return Sheet(name, f"Scores by lesion size on {cells[0].dataset.title}", [*labels("Network"), *views], rows, notes)
 

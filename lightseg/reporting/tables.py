@@ -20,6 +20,7 @@ PROTOCOL_NOTES = {
     "strict": "Strict protocol: no test case has a relative in training, and masks are scored whole.",
     "published": "Published protocol: scored as the paper did, leaks included.",
 }
+VALIDATION_NOTE = "These are validation scores: the test set was not scored."
 CHANGES = {
     "shortened": "Shortened: trained for fewer epochs than the paper's, so this does not test its value.",
     "other recipe": "Other recipe: not trained as in the paper, so this does not test its value.",
@@ -67,7 +68,9 @@ class TableBuilder:
     def sheet(self) -> Sheet:
         slots = self._slots()
         if any(slot.column.show in SCORE_TITLES for slot in slots):
-            self._note("Scores are percentages: mean ± standard deviation over runs.")
+            single = all(len(cell.runs) == 1 for cell in self.cells)
+            basis = "from one run each" if single else "mean ± standard deviation over runs"
+            self._note(f"Scores are percentages: {basis}.")
         columns = [self._column(slot) for slot in slots]
         if self.layout.versus:
             self._subtract(slots, columns)
@@ -79,8 +82,9 @@ class TableBuilder:
         if any(entry.rank for entries in columns for entry in entries):
             self._note("Bold is best and underlined second best, whether or not the gap is real.")
         titles, names = self._labels()
+        protocols = {slot.column.protocol or self.protocol for slot in slots if slot.column.show in SCORE_TITLES}
         headers = [
-            Header(slot.column.title or TITLES.get(slot.column.show, ""), slot.group, slot.column.show != "label")
+            Header(self._title(slot.column, len(protocols) > 1), slot.group, slot.column.show != "label")
             for slot in slots
         ]
         rows = [[*map(Entry, name), *entries] for name, *entries in zip(names, *columns, strict=True)]
@@ -88,6 +92,14 @@ class TableBuilder:
         notes = [*self.notes, *timed, *filter(None, [self.layout.note])]
         breaks = {block[0] for block in blocks[1:]}
         return Sheet(self.table.name, self.table.title, labels(*titles) + headers, rows, notes, breaks)
+
+    def _title(self, column: Column, mixes_protocols: bool) -> str:
+        """Unless the study words it itself, it says what a reader could not tell from the numbers."""
+        title = column.title or TITLES.get(column.show, "")
+        if column.title or column.group or column.show not in SCORE_TITLES:
+            return title
+        marks = ["validation"] * (column.part == "val") + [column.protocol or self.protocol] * mixes_protocols
+        return f"{title} ({', '.join(marks)})" if marks else title
 
     def _note(self, text: str) -> None:
         self.notes[text] = None
@@ -110,7 +122,7 @@ class TableBuilder:
             texts["Recipe"] = ""
             for name, row in zip(names, self.rows, strict=True):
                 name.append("; ".join(dict.fromkeys(map(recipe_of, row))) or NOT_APPLICABLE)
-        elif recipes:
+        elif recipes and "$recipe" not in texts.values():
             self._note(f"Recipe: {'; '.join(recipes)}.")
         if any(cell.sweep for cell in self.cells):
             self._note("Each network has the setting of the sweep that scored best on validation.")
@@ -226,7 +238,7 @@ class TableBuilder:
     def _explain(self, cell: Configuration, metric: str, protocol: Protocol, part: str) -> None:
         self._note(PROTOCOL_NOTES[protocol])
         if part == "val":
-            self._note("These are validation scores: the test set was not scored.")
+            self._note(VALIDATION_NOTE)
         if metric == "hd95":
             self._note("HD95 is in millimetres or pixels.")
         if protocol == "strict" and self.results.has_empty_references(cell.dataset):

@@ -200,3 +200,21 @@ def test_a_wrong_layout_gets_a_message(tmp_path, layout, message):
     )
     with pytest.raises(LightsegError, match=message):
         table(study, store, "t")
+
+
+def test_a_column_says_when_it_is_validation_or_of_another_protocol_and_a_table_when_it_has_one_run(tmp_path):
+    columns = ["params", {"show": "dice", "part": "val"}, "dice", {"show": "dice", "protocol": "published"}]
+    declared = [{"name": "mixed", "title": "Mixed", "layout": {"columns": columns}}]
+    study, store = study_from(tmp_path, models=THREE, seeds=1, tables=declared, **KVASIR)
+    invent(study, store)
+    rows, notes = table(study, store, "mixed")
+    assert list(rows[0])[1:] == ["Params (M)", "Dice (validation, strict)", "Dice (strict)", "Dice (published)"]
+    assert "from one run each" in notes and "deviation" not in notes
+
+
+@pytest.mark.parametrize("test", [True, False])
+def test_a_search_never_passes_its_scores_off_as_test_scores(tmp_path, test):
+    study, store = study_from(tmp_path, datasets="phantoms", models=THREE, seeds=2, test=test)
+    invent(study, store)
+    for name in "comparison", "sizes-phantoms":
+        assert ("validation scores" in table(study, store, name)[1]) != test

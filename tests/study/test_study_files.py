@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from small_studies import TINY, own_network, plan_of, write_study
@@ -105,3 +106,18 @@ def test_planning_every_shipped_study_imports_no_torch(tmp_path):
     )
     names = [path.stem for path in STUDIES.glob("*.yaml")]
     assert subprocess.run([sys.executable, "-c", program, *names], cwd=tmp_path).returncode == 0
+
+
+def test_the_default_rate_falls_with_size_unless_the_study_names_one(tmp_path):
+    recipes = [{}, {"lr": 0.03}, {"optimizer": "sgd"}]
+    cells = plan_of(written(tmp_path, f"datasets: phantoms\nmodels: unet-32\nrecipes: {recipes}")).study.cells
+    rates = {cell.recipe_name: cell.recipe.lr * cell.recipe.lr_factor(2_000_000) for cell in cells}
+    assert rates == pytest.approx({"default": 0.003, "default lr=0.03": 0.03, "default optimizer=sgd": 0.03})
+
+
+def test_the_changelogs_recipe_is_the_first_releases_default(tmp_path):
+    changelog = (Path(__file__).parents[2] / "CHANGELOG.md").read_text(encoding="utf-8")
+    [line] = [line.strip() for line in changelog.splitlines() if line.startswith("  recipe: ")]
+    assert keys(written(tmp_path, f"datasets: kvasir\nmodels: simpleunet-16\nseeds: 1\n{line}")) == [
+        "81b5408f89cf5f91-seed0"
+    ]

@@ -1,0 +1,25 @@
+# `default` was chosen on Kvasir-SEG's validation part, in `recipe-search`. Nothing was tuned on BUSI.
+title: The SimpleUNet paper's recipe and the recipe default
+datasets:
+  kvasir: {split: paper}
+  busi: {variant: 256x256}
+recipes: [simpleunet, default]
+seeds: 5
+protocols: [strict, published]
+
+tables:
+  - title: Networks under 0.7 M parameters on Kvasir-SEG
+    name: kvasir
+    dataset: kvasir
+    models: [simpleunet-16, lb-unet, unext-s, simpleesknet-32x2-aff]
+    layout:
+      labels: &labels {Network: $model, Recipe: $recipe}
+      columns: [params, {show: dice, part: val}, dice, {show: dice_pooled, protocol: published}]
+  - title: SimpleUNet-16 on BUSI, at 128×128
+    name: busi
+    dataset: busi
+    models: simpleunet-16
+    recipe: {size: 128}
+    layout:
+      labels: *labels
+      columns: [{show: dice, part: val}, dice, dice_pooled, missed]
