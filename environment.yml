@@ -15,6 +15,7 @@ dependencies:
       - matplotlib==3.11.2
       - monai==1.6.2
       - nibabel==5.5.0
+      - numba==0.68.1
       - numpy==2.4.6
       - onnx==1.24.0
       - onnxruntime==1.32.0

@@ -69,7 +69,7 @@ class Recipe(Settings):
         return self.lr_params is not None and self.optimizer == "adamw"
 
     def lr_factor(self, params: int) -> float:
-        """Adam's best rate falls with a network's width, and parameters grow with its square (arXiv:2203.03466)."""
+        """Adam's best rate falls with a network's width, and parameters grow with its square."""
         return min(math.sqrt(self.lr_params / params), 1) if self.lr_params and self.scales_lr else 1
 
     @property

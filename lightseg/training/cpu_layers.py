@@ -31,6 +31,7 @@ def forward(layer: Any, *inputs: Any, **named: Any) -> Any:
 
 def _batch_norm(layer: Any, features: Tensor, relu: bool = False) -> Tensor | None:
     usual = layer.track_running_stats and layer.momentum is not None and layer.bias is not None
+    usual = usual and layer.bias.dtype == torch.float32
     if not (usual and _suits(features) and features.shape[1] == layer.num_features):
         return None
     result, mean, variance = _operations().BatchNorm.apply(features, layer.weight, layer.bias, layer.eps, relu)

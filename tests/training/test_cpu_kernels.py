@@ -127,6 +127,11 @@ def test_other_settings_keep_the_stock_layer(layer, shape, stock):
     assert_same(layer, maps(shape), kernel=stock)
 
 
+def test_a_batch_norm_with_bfloat16_weights_keeps_the_stock_layer():
+    layer, features = nn.BatchNorm2d(8).bfloat16(), maps(SHAPES[0], torch.bfloat16)
+    assert torch.equal(with_kernels(layer)(features), layer(features))
+
+
 @both_types
 def test_a_nan_is_passed_on(dtype):
     features = maps(SHAPES[0], dtype)

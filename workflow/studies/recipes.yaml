@@ -3,6 +3,7 @@ title: The SimpleUNet paper's recipe and the recipe default
 datasets:
   kvasir: {split: paper}
   busi: {variant: 256x256}
+  busi-small: {catalogue: busi, variant: 256x256, split: [1, 1, 8]}
 recipes: [simpleunet, default]
 seeds: 5
 protocols: [strict, published]
@@ -20,6 +21,12 @@ tables:
     dataset: busi
     models: simpleunet-16
     recipe: {size: 128}
-    layout:
+    layout: &ultrasound
       labels: *labels
       columns: [{show: dice, part: val}, dice, dice_pooled, missed]
+  - title: SimpleUNet-16 on a tenth of BUSI, at 64×64
+    name: small
+    dataset: busi-small
+    models: simpleunet-16
+    recipe: {size: 64}
+    layout: *ultrasound
