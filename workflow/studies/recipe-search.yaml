@@ -40,3 +40,6 @@ tables:
         {name: pretrained-resnet18, model: "smp:Unet/tu-resnet18", options: {encoder_weights: imagenet}, recipe: *flat}
       - {<<: *pretrained, recipe: *scaled}
     layout: *validation
+
+figures:
+  - {kind: curves, tables: candidates}

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axis import Axis
 from matplotlib.colors import LogNorm
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from lightseg.reporting.comparison import contenders, part_name
 from lightseg.reporting.costs import Costs
@@ -78,7 +78,8 @@ def tradeoff(job: Job, costs: Costs) -> Picture | None:
 
 
 def _plain_numbers(axis: Axis, values: Sequence[float]) -> None:
-    wide = max(values) / min(values) > 100
-    axis.set_major_locator(LogLocator(subs=(1,) if wide else (1, 2, 5)))
+    span = max(values) / min(values)
+    # Under a factor of ten, 1, 2 and 5 may leave a single tick.
+    axis.set_major_locator(MaxNLocator(5) if span < 10 else LogLocator(subs=(1,) if span > 100 else (1, 2, 5)))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axis.set_minor_locator(NullLocator())
