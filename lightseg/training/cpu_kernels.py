@@ -4,8 +4,10 @@ A map is an array of images × rows × lanes; a row holds several pixels, and ta
 Elements are float32, or bfloat16 as its 16 bits. The arithmetic is in float32 and sums are in float64.
 """
 
+import os
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -15,6 +17,7 @@ from numba.extending import overload
 from numpy import ndarray
 
 ZERO, ONE = np.float32(0), np.float32(1)
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "numba").expanduser()
 
 
 def _read(element: Any) -> Any:
@@ -54,10 +57,15 @@ def _kernel(arguments: str) -> Callable[[Callable[..., None]], Callable[..., Non
     compiler = partial(numba.njit, signatures, parallel=True, nogil=True, fastmath={"contract"})
 
     def compiled(function: Callable[..., None]) -> Callable[..., None]:
+        # Numba's own choice would be inside the installed package.
+        chosen = numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = chosen or str(CACHE)
         try:
             return compiler(cache=True)(function)
         except (RuntimeError, OSError):  # nowhere to keep it, as in a read-only container
             return compiler()(function)
+        finally:
+            numba.config.CACHE_DIR = chosen
 
     return compiled
 
